@@ -33,3 +33,4 @@ settings.load_profile("repeatable")
 
 def pytest_addoption(parser):
     parser.addoption("--samples", metavar="DIR", help="more files for the readers' contract suite, such as a plugin's")
+    parser.addoption("--update-goldens", action="store_true", help="Rewrite the expected output of each sample log.")

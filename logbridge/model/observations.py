@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from logbridge.model.notices import Notice
+from logbridge.model.plan import Plan
 from logbridge.model.run import Bools, Floats, Ints, Status
 
-Role = Literal["unknown", "metric", "step", "epoch", "batch"]
+Role = Literal["unknown", "metric", "step", "epoch", "batch", "param", "label", "ignored"]
 MarkKind = Literal["checkpoint", "resume", "error", "cancelled", "finished"]
 
 
@@ -101,3 +102,9 @@ class Observations:
     start_time: float | None = None
     free_text: bool = False
     """The numbers were picked out of text, so only those that behave like measurements are kept."""
+    headings: dict[str, Ints] = field(default_factory=dict)
+    """The positions of each short line that has no values, such as `Evaluating on CIFAR`, by its text."""
+    profiles: tuple[str, ...] = ()
+    """The frameworks that the reader recognised."""
+    plan: Plan | None = None
+    """Set by inference where the observations give no run, to say why."""

@@ -24,6 +24,7 @@ class ReadOptions:
     step_offset: int = 0
     single_run: bool = False
     start_time: float | None = None
+    split_runs: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from logbridge.model.errors import LogbridgeError
 from logbridge.model.identity import Identity
 from logbridge.model.notices import Notice
+from logbridge.model.plan import ColumnRole, Plan
 from logbridge.model.source import Source
+from logbridge.model.vocabulary import is_learning_rate, is_resource
 
 if TYPE_CHECKING:
     import pandas
@@ -55,6 +57,14 @@ class Series:
         return Series(self.steps[index], self.values[index], times, lines)
 
 
+def curve_role(name: str, points: int) -> ColumnRole:
+    if name.rpartition("/")[2] == "epoch":
+        return "counter"
+    if is_resource(name):
+        return "system"
+    return "summary" if points == 1 and not name.startswith("superseded/") and not is_learning_rate(name) else "metric"
+
+
 @dataclass(frozen=True)
 class Note:
     """Something that happened in a run: a `checkpoint`, `resume`, `nonfinite` value, `error` or `text`."""
@@ -91,6 +101,18 @@ class Run:
     """The file that a curve's `lines` count in, where that is not the first of `files`."""
     identity: Identity | None = None
     """How a destination recognises the run again. Internal."""
+    plans: dict[str, Plan] = field(default_factory=dict)
+    """Why each file was read as it was, by the file's location. Internal: `inspect --why` shows it."""
+
+    @property
+    def roles(self) -> dict[str, ColumnRole]:
+        """What each curve is: a `metric`, a `system` figure such as speed, a `summary` or the epoch's `counter`."""
+        return {name: curve_role(name, len(curve)) for name, curve in self.series.items()}
+
+    @property
+    def summary(self) -> dict[str, float]:
+        """The results that were printed once, such as a closing test. Each is also a curve of one point."""
+        return {name: float(self.series[name].values[0]) for name, role in self.roles.items() if role == "summary"}
 
     def __repr__(self) -> str:
         names = ", ".join([*self.series][:6]) + (", …" if len(self.series) > 6 else "")

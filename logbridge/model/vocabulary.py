@@ -42,6 +42,8 @@ COUNTER_QUALIFIERS = word_set(
     "micro boosting boost learning optimizer optim opt gradient local communication comm 当前 第"
 )
 RANKS = word_set("rank gpu proc process worker")
+# Numbers that say which of several trainings a line is about.
+REPEATS = word_set("fold folds kfold seed trial run repeat repetition rep experiment exp 折")
 # Whole numbers that say which run or thing a line is about.
 LABELS = RANKS | word_set("fold folds seed trial run phase split repeat repetition experiment exp id index device 折")
 # A number after one of these says which of several things a line is about: `class 3 acc`.

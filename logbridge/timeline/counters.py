@@ -44,7 +44,7 @@ def preference(counter: Field) -> int:
 
 def _sheet_of(records: Records, step_from: str | None, known: set[str]) -> Sheet:
     epoch = min(filter(_is_epoch, records.fields), key=_epoch_order, default=None)
-    rest = [one for one in records.fields if one is not epoch]
+    rest = [one for one in records.fields if one is not epoch and one.role not in ("param", "label", "ignored")]
     counters = [
         one
         for one in rest

@@ -1,0 +1,187 @@
+"""Ways in which any script may spell a value, each rewritten into plain `name: value` pairs. They apply in order.
+
+`§` is any number and `№` a whole one. A test reads every `sample` and expects the names and values of `reads_as`.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    needs: str
+    """Words, one of which a line must hold in lower case for the pattern to be tried."""
+    pattern: str
+    replacement: str
+    """Numbers between « and » become part of a name."""
+    sample: str
+    reads_as: str
+
+
+_SPLIT = r"(?i:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|dev|eval(?:uation)?)"
+_NAME = r"[^\W\d][\w/@.§-]*"
+
+SPELLINGS = (
+    Rewrite("<br &nbsp; ** `", r"<br ?/?>|&nbsp;|\*\*(?=\w)|(?<=[\w:§])\*\*|`", " ", "**loss**: 0.5<br>", "loss=0.5"),
+    Rewrite(
+        "tensor( array( float int",
+        r"(?:tensor|[aA]rray|DeviceArray|metatensor|(?:np|numpy)\.\w+№|tf\.Tensor)"
+        r"\( *\[*(§)\.?\]*(?:,(?! *§)(?:[^()]|\([^()]*\))*)?\)",
+        r"\1",
+        "loss: tensor([0.5], device='cuda:0', grad_fn=<MeanBackward0>) acc: np.float64(0.25)",
+        "loss=0.5 acc=0.25",
+    ),
+    Rewrite(
+        "tensor( array(",
+        r"(?:tensor|array)\((\[[§, .]*\])(?:,[^()]*)?\)",
+        r"\1",
+        "dice: array([0.5, 0.75], dtype=float32)",
+        "dice_0=0.5 dice_1=0.75",
+    ),
+    Rewrite(
+        "<tf.", r"<tf\.[^<>]*numpy=(§)>", r"\1", "loss=<tf.Tensor: shape=(), dtype=float32, numpy=0.5>", "loss=0.5"
+    ),
+    Rewrite("' \"", r"""(['"]) *(§(?:/§|%)?) *\1""", r"\2", "{'loss': '0.5', 'acc': \"80%\"}", "loss=0.5 acc=80"),
+    Rewrite(  # Python 2's print, and a dict's items
+        "',", r"(?<=[( ])u?'([^',]{1,40}?)[ :=]*', *(?=§)", r"\1: ", "('step', 3, 'loss=', 0.5)", "step=3 loss=0.5"
+    ),
+    Rewrite("'", r"'([\w/@§]+)'(?= +[a-z])", r"\1", "'val_loss' reached 0.5", "val_loss=0.5"),
+    Rewrite("[ (", r"([:=] *)[\[(](§),?[\])](?!\[| +\[)", r"\1\2", "lr:(1e-4,) loss: [0.5]", "lr=0.0001 loss=0.5"),
+    Rewrite(
+        "/ \\ .p .ck .h .saf .js .npz .jpg .bin",
+        r"(?<![^\s'\"=:(\[])(?:(?:\w+://|~?/(?=[^\W\d])|\.\.?/|[A-Z]:\\)[^\s'\",]+"
+        r"|[^\s'\",:]*\.(?:pth?|ckpt|h№|hdf№|safetensors|json|npz|npy|pkl|png|jpe?g|bmp|bin|tar"
+        r"|wav|nii|params|py)(?!\w)[^\s'\",]*)",
+        "|",
+        "loss 0.5 saved to out/epoch=3-loss=0.25.ckpt",
+        "loss=0.5",
+    ),
+    Rewrite(
+        "_",
+        r"(?<![\w§])[\w§-]*[a-z](?!№)§_[a-z][\w§-]*(?![\w§-]* *[:=])",
+        "|",
+        "loss 0.5 (net_lr0.25_seed1)",
+        "loss=0.5",
+    ),
+    Rewrite("am pm @", r"(?:@ )?№:№(?::№)? ?[AP]M\b|@ №:№(?= )", "|", "step 2 @ 10:27 PM: 0.5 loss", "step=2 loss=0.5"),
+    Rewrite(".", r"\b([A-Z])\.([A-Z])\.(?= \w)", r"\1\2", "0.5 C.E. loss", "CE loss=0.5"),
+    Rewrite(  # would make a table's row another line
+        "← <- <= ★ ✓ best saved",
+        r"(?:(?<=§)|(?<=§[a-z%]))(?: *\|)? +(?:(?:←|<[-=]|★|✓)[^§]*|[*(\[ ]*(?i:(?:new )?best|saved)\W*)$",
+        "",
+        "loss 0.5  <- new best",
+        "loss=0.5",
+    ),
+    Rewrite("left remaining", r"§ ?[a-z]+ (?:left|remaining)\b", "|", "loss 0.5, 2.5 hours left", "loss=0.5"),
+    Rewrite("cuda: v_num", r"cuda:№|v_num[=:] ?[\w§]+", "|", "loss=0.5, v_num=7", "loss=0.5"),
+    Rewrite(
+        "eta remain",
+        r"(?i)\b(?:eta|remain(?:ing)?(?:[ _]time)?)\b['\":= ]*(?:§ days?,? )?"
+        r"(?:§(?::|[dh]|[mu]?s|m)?(?:in|ec)? ?(?![^\W\d]))+",
+        "| ",
+        "eta: 1 day, 2:03:04 loss: 0.5",
+        "loss=0.5",
+    ),
+    Rewrite(
+        "epoch iter step batch round episode",
+        r"(?i)(№)[ -]?(?:th|st|nd|rd) (epoch|iter\w*|step|batch|round|episode)",
+        r"\2 \1",
+        "the 3rd epoch, loss 0.5",
+        "epoch=3 loss=0.5",
+    ),
+    Rewrite(
+        "第",
+        r"第 ?(№(?:/№)?) ?[个次]?(轮|步|批次|迭代|回合|(?i:epoch|batch|step))",
+        r" \2: \1 ",
+        "第3轮 损失:0.5",
+        "轮=3 损失=0.5",
+    ),
+    Rewrite("第", r"第 ?(№) ?次", r" 迭代: \1 ", "第3次 损失:0.5", "迭代=3 损失=0.5"),
+    Rewrite("top", r"(?i)\b(top)[ -](№)(?=[ _-]*[a-z:=]| +§)", r"\1«\2»", "Top 5 accuracy: 0.5", "Top5 accuracy=0.5"),
+    Rewrite("@", r"(?<=[\w§])(?: @ ?|@ )(§)(?= *[:=]| +§)", r"@«\1»", "Recall @ 10: 0.5", "Recall@10=0.5"),
+    Rewrite(
+        "images samples examples episodes batches games runs",
+        rf"(?i)(?: of the \w+)? (?:on|of|over|for) (?:the |all )?№ ({_SPLIT} )?"
+        r"(?:images|samples|examples|episodes|batches|games|runs)",
+        r" \1",
+        "Accuracy of the net on the 500 test images: 61 %",
+        "Accuracy test=61",
+    ),
+    Rewrite(
+        "iters steps batches samples episodes runs",
+        r"(?<=[a-z]) ?(?:\(№ (?:iters|steps|batches|samples|episodes|runs)\)|(?:for|over) № iters)(?= *[:=])",
+        "",
+        "reward (20 episodes): 2.5",
+        "reward=2.5",
+    ),
+    Rewrite(
+        "last",
+        r"(?i)[ _]?\(?(?:(?:over|of|in) (?:the )?)?last (№)"
+        r"(?: (?:episodes|eps|steps|batches|games))?\)?(?= *[:=]| \w+ *[:=])",
+        r" last«\1»",
+        "reward (last 100): 2.5",
+        "reward last100=2.5",
+    ),
+    Rewrite(
+        "avg mean average",
+        r"(?i)\b((?:avg|mean|average)[ _]\w+) ?\((№)\)(?= *[:=])",
+        r"\1 last«\2»",
+        "avg reward (100): 2.5",
+        "avg reward last100=2.5",
+    ),
+    Rewrite("of", r"(?<=[a-z] of)  +(?=\w+ *:)", " ", "Accuracy of   cat : 0.5", "Accuracy of cat=0.5"),
+    Rewrite(
+        "(",
+        rf"(§%?) ?\(({_SPLIT})\)",
+        r"| \2: \1",
+        "loss: 0.5 (train) 0.75 (val)",
+        "train/loss=0.5 val/loss=0.75",
+    ),
+    Rewrite(
+        "(loss",
+        r"\(((?i:loss))\): (§%?) \((§)\)",
+        r": \2, \1: \3",
+        "Accuracy (Loss): 0.5 (0.25)",
+        "Accuracy=0.5 Loss=0.25",
+    ),
+    Rewrite(
+        "(",
+        rf"({_NAME}) \((\w+)\): (§) \((§)\)",
+        r"\1: \3, \2_\1: \4",
+        "time (data): 0.5 (0.25)",
+        "time=0.5 data_time=0.25",
+    ),
+    Rewrite(
+        "loss acc precision",
+        r"(?i)\b(\w*(?:loss|acc|precision)\w*), ?(\w+)(?:, ?(\w+))?[)\]]? ?[:=] ?[(\[]?(§)%?[, ]+(§)%?(?(3)[, ]+(§))",
+        r"\1: \4, \2: \5, \3 \6",
+        "loss, acc: 0.5, 0.25",
+        "loss=0.5 acc=0.25",
+    ),
+    Rewrite("))", r"(\w)\((\w+)\((\w+)\)\)", r"\1_\2_\3", "D(G(z)): 0.5", "D_G_z=0.5"),
+    Rewrite("rank", r"(?i)(rank)[ -]?(№)(?= *[:=] *§%?(?:$|[\s,|]))", r"\1«\2»", "Rank-1: 80.5%", "Rank1=80.5"),
+    Rewrite("'s", r"(?<=[\w§])'s ", " ", "valid_1's auc: 0.5", "valid_1 auc=0.5"),
+    Rewrite("=", r"№/№ ?= ?(§)", r"\1", "accuracy: 30/40=0.75", "accuracy=0.75"),
+    Rewrite(
+        "improve decrease increase",
+        r"(?i)(?:has )?(?:improved|decreased|increased)(?: from| by)?[ :(]*§%? *(?:to|-*>|→|=>) *(§)",
+        r"best: \1",
+        "val loss improved from 0.75 to 0.5",
+        "val loss best=0.5",
+    ),
+    Rewrite(
+        "improving decreasing",
+        r"(?i)\w+ is (?:improving|decreasing) (\w+): § *-+> *(§)",
+        r"best \1: \2",
+        "Model is improving acc: 0.25 --> 0.5",
+        "best acc=0.5",
+    ),
+    Rewrite(
+        "improve early patience",
+        r"(?i)(?:[\w/ ]* did(?: not|n't) improve|(?:no|not|without) improve|early[ _]?stop\w* counter)[^|]*",
+        "",
+        "Epoch 4: val_loss did not improve from 0.5",
+        "Epoch=4",
+    ),
+    Rewrite("from", r"(?i) from § to (§)", r": \1", "Changing lr from 0.5 to 0.25", "lr=0.25"),
+    Rewrite("group", r" of group № to", ":", "Adjusting learning rate of group 0 to 0.5.", "learning rate=0.5"),
+)
