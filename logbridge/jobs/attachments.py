@@ -24,7 +24,7 @@ def attachments(files: Iterable[Source], options: WriteOptions) -> tuple[list[At
     mask = str if options.keep_secrets else masker.text
     if options.attach == "ends" and len(sources) > _MOST_FILES:
         message = f"only the first {_MOST_FILES} source files are attached; --attach full attaches all"
-        notices.append(Notice("dropped", message, count=len(sources) - _MOST_FILES))
+        notices.append(Notice("dropped", message, count=len(sources) - _MOST_FILES, code="too-many-attachments"))
         del sources[_MOST_FILES:]
     found: dict[str, Attachment] = {}
     for number, source in enumerate(sources, 1):
@@ -34,7 +34,11 @@ def attachments(files: Iterable[Source], options: WriteOptions) -> tuple[list[At
         content, cut = _content(source, mask, whole=options.attach == "full")
         found[name.lower()] = Attachment(name, content)
         if cut:
-            notices.append(Notice("dropped", f"the middle of the attached {name}; --attach full keeps it"))
+            notices.append(
+                Notice(
+                    "dropped", f"the middle of the attached {name}; --attach full keeps it", code="shortened-attachment"
+                )
+            )
     return list(found.values()), notices + masker.notices("the attached log")
 
 

@@ -40,12 +40,12 @@ def with_times(run: Run) -> Run:
         run = replace(
             run,
             tags=run.tags | {TIME_TAG: "estimated"},
-            notices=[*run.notices, Notice("guessed", f"times are estimated from {basis}")],
+            notices=[*run.notices, Notice("guessed", f"times are estimated from {basis}", code="estimated-times")],
             start_time=min(start, run.start_time or start),
             end_time=max(end, run.end_time or end),
         )
     elif missing:
-        notice = Notice("guessed", "points with no time took that of their step", count=missing)
+        notice = Notice("guessed", "points with no time took that of their step", count=missing, code="borrowed-times")
         run = replace(run, notices=[*run.notices, notice])
     series = _filled(run.series, track) if missing else run.series
     columns = {id(curve.times): curve.times for curve in series.values() if curve.times is not None}.values()

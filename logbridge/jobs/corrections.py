@@ -64,7 +64,7 @@ def _restep(run: Run, options: ReadOptions) -> Run:
     if lost := sum(map(len, run.series.values())) - sum(map(len, series.values())):
         rounded = any((unrounded(curve.steps) % 1).any() for curve in run.series.values())
         message = f"{lost:,} points that share a step with a later one" + "; try a larger --step-scale" * rounded
-        notices.append(Notice("dropped", message, count=lost))
+        notices.append(Notice("dropped", message, count=lost, code="merged-steps"))
     scale = f" × {options.step_scale:g}" if options.step_scale != 1 else ""
     offset = f" {options.step_offset:+}" if options.step_offset else ""
     step_from = f"{other_counter or run.step_from or 'step'}{scale}{offset}"
@@ -94,9 +94,13 @@ def _select(run: Run, options: ReadOptions) -> Run:
     selected = {glob: select_names(run.series, glob) for glob in (*options.include, *options.exclude)}
     wanted = {name for glob in options.include for name in selected[glob]} if options.include else set(run.series)
     wanted -= {name for glob in options.exclude for name in selected[glob]}
-    notices = [Notice("info", f"no curve matches '{glob}'") for glob, names in selected.items() if not names]
+    notices = [
+        Notice("info", f"no curve matches '{glob}'", code="no-such-curve")
+        for glob, names in selected.items()
+        if not names
+    ]
     if left_out := [name for name in run.series if name not in wanted]:
-        notices.append(Notice("dropped", f"as asked: {listed(left_out)}", count=len(left_out)))
+        notices.append(Notice("dropped", f"as asked: {listed(left_out)}", count=len(left_out), code="excluded-curves"))
     series = {name: curve for name, curve in run.series.items() if name in wanted}
     return replace(run, series=series, notices=run.notices + notices)
 
@@ -110,12 +114,12 @@ def _rename(run: Run, rules: dict[str, str]) -> Run:
         if old_names.setdefault(new, name) != name:
             raise SourceError(f"{run.source}: --rename would give both {old_names[new]} and {name} the name {new}")
     notices = [
-        Notice("info", f"no curve to rename is called '{old}'")
+        Notice("info", f"no curve to rename is called '{old}'", code="no-such-curve")
         for old, new in rules.items()
         if not any(_renamed(name, old, new) for name in run.series)
     ]
     if changes := [f"{old} to {new}" for new, old in old_names.items() if old != new]:
-        notices.append(Notice("renamed", f"as asked: {listed(changes)}", count=len(changes)))
+        notices.append(Notice("renamed", f"as asked: {listed(changes)}", count=len(changes), code="renamed-curves"))
     return replace(
         run,
         series={new: run.series[old] for new, old in old_names.items()},

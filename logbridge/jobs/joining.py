@@ -56,7 +56,7 @@ def read_together(groups: list[list[Source]], options: ReadOptions, join: bool =
             _add_silent(run, contents)
     for file in sorted(settings, key=lambda file: -len(file.parents)):
         _add_settings(runs, file)
-    runs[0].notices += [Notice("damaged", str(error)) for error in failures]
+    runs[0].notices += [Notice("damaged", str(error), code="unreadable-file") for error in failures]
     return runs
 
 
@@ -212,7 +212,9 @@ def _add_settings(runs: list[Run], file: Source) -> None:
     try:
         params = read_settings(file)
     except SourceError as error:
-        (below or runs)[0].notices.append(Notice("damaged", f"no params taken from {error}"))
+        (below or runs)[0].notices.append(
+            Notice("damaged", f"no params taken from {error}", code="unreadable-settings")
+        )
         return
     for run in below:
         if params.keys() - run.params.keys():

@@ -40,7 +40,7 @@ class Masker:
 
     def notices(self, where: str) -> list[Notice]:
         message = f"credentials in {where}; convert --keep-secrets keeps them"
-        return [Notice("masked", message, count=self.count)] if self.count else []
+        return [Notice("masked", message, count=self.count, code="masked-credentials")] if self.count else []
 
 
 def mask_text(text: str) -> str:

@@ -29,7 +29,13 @@ def merge(run: Run, other: Run, found: dict[str, Match]) -> None:
             _take(run, _free_name(run, name, other), moved.get(name, series), other, name)
             added = True
             if name not in moved:
-                run.notices.append(Notice("info", f"{name} is from {other.files[0].name}, whose steps count otherwise"))
+                run.notices.append(
+                    Notice(
+                        "info",
+                        f"{name} is from {other.files[0].name}, whose steps count otherwise",
+                        code="other-step-axis",
+                    )
+                )
     _merge_facts(run, other)
     run.notices += [n for n in other.notices if n not in run.notices and (added or n.kind in ("damaged", "dropped"))]
 
@@ -116,7 +122,13 @@ def _free_name(run: Run, name: str, other: Run) -> str:
         number += 1
         free = f"{name}_{number}"
     if free != name:
-        run.notices.append(Notice("renamed", f"{name} has other values in {other.files[0].name}; those are {free}"))
+        run.notices.append(
+            Notice(
+                "renamed",
+                f"{name} has other values in {other.files[0].name}; those are {free}",
+                code="conflicting-curve",
+            )
+        )
     return free
 
 

@@ -57,7 +57,7 @@ def _read_folder(folder: Source, options: ReadOptions) -> list[Run]:
     skipped = []
     for found in walk(folder, options.encoding):
         if not isinstance(found, Source):
-            skipped += [Notice("damaged", f"{found.location}: {found.reason}")] * found.failed
+            skipped += [Notice("damaged", f"{found.location}: {found.reason}", code="unreadable-file")] * found.failed
         elif found.kind == "folder":
             groups.append([found])
         else:
@@ -70,7 +70,7 @@ def _read_folder(folder: Source, options: ReadOptions) -> list[Run]:
         except NoCurvesError as error:
             unread += error.notices
         except SourceError as error:
-            skipped.append(Notice("damaged", str(error)))
+            skipped.append(Notice("damaged", str(error), code="unreadable-file"))
     if not runs and not skipped:
         # Beside their logs, the runs that logbridge wrote would be doubles; alone, they are what is meant.
         others = {file.location for group in (*groups, *files.values()) for file in group}

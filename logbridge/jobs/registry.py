@@ -59,7 +59,7 @@ def scores(source: Source) -> dict[str, float]:
             raise
         except Exception as error:
             faults.append(f"the reader '{name}' failed on this source and was passed over: {_describe(error)}")
-    notices = [Notice("info", fault) for fault in faults]
+    notices = [Notice("info", fault, code="plugin-failed") for fault in faults]
     source.notices.extend(notice for notice in notices if notice not in source.notices)
     return found
 

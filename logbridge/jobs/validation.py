@@ -89,13 +89,17 @@ def _curves(series: Mapping[Any, Any], notices: list[Notice]) -> dict[str, Serie
         if len(curve):
             curves[_text(name)] = _with_possible_times(name, curve, notices)
         else:
-            notices.append(Notice("dropped", f"{_text(name)} has no points"))
+            notices.append(Notice("dropped", f"{_text(name)} has no points", code="empty-curve"))
     if not curves:
         raise ValueError("it has no points")
     if any(np.any(curve.steps[1:] <= curve.steps[:-1]) for curve in curves.values()):
         from logbridge.timeline.overlaps import resolve_overlaps
 
-        notices.append(Notice("guessed", "steps repeat or fall in a curve, so its overlaps were resolved"))
+        notices.append(
+            Notice(
+                "guessed", "steps repeat or fall in a curve, so its overlaps were resolved", code="overlapping-steps"
+            )
+        )
         return resolve_overlaps(curves)
     return curves
 
@@ -116,7 +120,14 @@ def _check_curve(name: object, curve: object) -> None:
 def _with_possible_times(name: str, curve: Series, notices: list[Notice]) -> Series:
     if curve.times is None or not (impossible := (curve.times < 0) | (curve.times > _LATEST_TIME)).any():
         return curve
-    notices.append(Notice("dropped", f"times of {_text(name)} that are not Unix seconds", count=int(impossible.sum())))
+    notices.append(
+        Notice(
+            "dropped",
+            f"times of {_text(name)} that are not Unix seconds",
+            count=int(impossible.sum()),
+            code="impossible-time",
+        )
+    )
     return Series(curve.steps, curve.values, np.where(impossible, np.nan, curve.times), curve.lines)
 
 
@@ -128,7 +139,7 @@ def _time(value: object, field: str, notices: list[Notice]) -> float | None:
     if 0 <= (seconds := float(value)) <= _LATEST_TIME:
         return seconds
     if not math.isnan(seconds):
-        notices.append(Notice("dropped", f"the {field} {seconds:g} is not Unix seconds"))
+        notices.append(Notice("dropped", f"the {field} {seconds:g} is not Unix seconds", code="impossible-time"))
     return None
 
 

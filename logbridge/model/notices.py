@@ -18,3 +18,9 @@ class Notice:
     line: int | None = None
     count: int = 1
     sample: str | None = None
+    code: str = ""
+    """Names the case, and stays when the message is reworded: `docs/notices.md` lists them. Defaults to the kind."""
+
+    def __post_init__(self) -> None:
+        if not self.code:
+            object.__setattr__(self, "code", self.kind)

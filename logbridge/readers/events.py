@@ -80,7 +80,9 @@ def _read_jsonl(source: Source) -> Iterator[Run]:
         except MALFORMED as error:
             if line.endswith("\n") or not run:
                 raise SourceError(f"{source.location}: line {number} is not a logbridge event: {error}") from error
-            run.notices.append(Notice("damaged", "the file is cut short inside its last line", number))
+            run.notices.append(
+                Notice("damaged", "the file is cut short inside its last line", number, code="cut-short")
+            )
     if run:
         yield _with_curves(run, points)
 
@@ -97,7 +99,7 @@ def _add_event(run: Run, points: Points, event: dict[str, Any]) -> None:
     elif event["type"] == "end":
         _end(run, event)
     elif len(run.notices) < _MOST_NOTICES:
-        notice = Notice("dropped", f"events of the unknown type {event['type']!r}")
+        notice = Notice("dropped", f"events of the unknown type {event['type']!r}", code="unknown-events")
         run.notices += [notice] * (notice not in run.notices)
 
 
@@ -114,7 +116,9 @@ def _read_csv(source: Source) -> Iterator[Run]:
     try:
         for row in rows:
             if row == ["cut"]:
-                notices.append(Notice("damaged", "the file is cut short inside its last row", rows.line_num))
+                notices.append(
+                    Notice("damaged", "the file is cut short inside its last row", rows.line_num, code="cut-short")
+                )
             elif "".join(row).strip() and ",".join(row) != _CSV_HEADER:
                 # The writer puts `'` before whatever a spreadsheet would take for a formula.
                 run, step, time, name, value = (cell.removeprefix("'") for cell in row)

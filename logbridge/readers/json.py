@@ -83,9 +83,13 @@ def _read_lines(source: Source) -> Table:
             rows[number] = row
         elif "{" in line or any(map(str.isdigit, line)):
             if line.endswith("\n"):
-                builder.add_stray(Notice("damaged", "lines that are not JSON", number, sample=line[:200].strip()))
+                builder.add_stray(
+                    Notice("damaged", "lines that are not JSON", number, sample=line[:200].strip(), code="invalid-json")
+                )
             else:
-                builder.notices.append(Notice("damaged", "the file is cut short inside its last line", number))
+                builder.notices.append(
+                    Notice("damaged", "the file is cut short inside its last line", number, code="cut-short")
+                )
         if len(rows) == BATCH_ROWS:
             builder.add_objects(list(rows.values()), list(rows))
             rows = {}
@@ -110,8 +114,14 @@ def _observe_document(source: Source, options: ReadOptions) -> Iterator[Observat
 
 def _damage(found: Found) -> list[Notice]:
     if found.fault:
-        return [Notice("damaged", f"not valid JSON from line {found.fault.lineno} on: {found.fault.msg}")]
-    return [Notice("damaged", "the file is cut short; what it holds up to there was read")] * found.cut
+        return [
+            Notice(
+                "damaged", f"not valid JSON from line {found.fault.lineno} on: {found.fault.msg}", code="invalid-json"
+            )
+        ]
+    return [
+        Notice("damaged", "the file is cut short; what it holds up to there was read", code="cut-short")
+    ] * found.cut
 
 
 def _observe_value(value: Any, source: Source, options: ReadOptions) -> Iterator[Observations | Run]:

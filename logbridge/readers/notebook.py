@@ -48,9 +48,11 @@ class NotebookReader(Reader):
         said = [text, *(observations for page in pages for observations in _observe_tables(page, options))]
         if found.cut or found.fault:
             for observations in said:
-                observations.notices.append(Notice("damaged", "the notebook is cut short; its whole cells were read"))
+                observations.notices.append(
+                    Notice("damaged", "the notebook is cut short; its whole cells were read", code="cut-short")
+                )
         if not outputs:
-            text.notices.append(Notice("damaged", "the notebook was saved without its outputs"))
+            text.notices.append(Notice("damaged", "the notebook was saved without its outputs", code="no-outputs"))
         return said
 
 

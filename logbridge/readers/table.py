@@ -41,7 +41,13 @@ class TableReader(Reader):
         if layout is None:
             raise SourceError(f"{source.location}: is not a table of numbers under a header")
         if not layout.header:
-            return [Observations(notices=[Notice("damaged", "the numbers have no header: add one, or use --pattern")])]
+            return [
+                Observations(
+                    notices=[
+                        Notice("damaged", "the numbers have no header: add one, or use --pattern", code="no-header")
+                    ]
+                )
+            ]
         rows = _Rows(source, layout)
         try:
             table = rows.table()
@@ -84,7 +90,7 @@ class _Rows:
         self._flush()
         table = self._builder.table()
         if not table.size:
-            table.notices.append(Notice("damaged", "the table has a header and no rows"))
+            table.notices.append(Notice("damaged", "the table has a header and no rows", code="no-rows"))
         _read_settings_cells(table)
         return table
 
@@ -117,13 +123,17 @@ class _Rows:
         fits = (len(row) > 1 or width == 1) and not "".join(row[width:]).strip()
         short = len(row) < width and "".join(self._layout.header[len(row) :]).strip()
         if short and self._ends_in_line:
-            self._builder.notices.append(Notice("damaged", "the file is cut short inside its last row", line))
+            self._builder.notices.append(
+                Notice("damaged", "the file is cut short inside its last row", line, code="cut-short")
+            )
         elif delimited.has_number(row) and fits and not is_summary:
             self._rows.append([*row, *[""] * width][:width])
             self._lines.append(line)
         elif any(character.isdigit() for cell in row for character in cell):
             sample = self._layout.delimiter.join(row)[:200]
-            self._builder.add_stray(Notice("dropped", "lines that are not rows of the table", line, sample=sample))
+            self._builder.add_stray(
+                Notice("dropped", "lines that are not rows of the table", line, sample=sample, code="stray-lines")
+            )
 
     def _drop_cut_value(self) -> None:
         """Without a line end, a last number with fewer decimals than its column always has is not whole."""
@@ -132,7 +142,7 @@ class _Rows:
             if len(set(earlier)) == 1 and last < earlier[0]:
                 self._rows[-1][-1] = ""
                 self._builder.notices.append(
-                    Notice("damaged", "the file is cut short inside a number", self._lines[-1])
+                    Notice("damaged", "the file is cut short inside a number", self._lines[-1], code="cut-short")
                 )
 
     def _flush(self) -> None:
@@ -176,7 +186,9 @@ def _read_settings_cells(table: Table) -> None:
     for name in [name for name, column in table.words.items() if str(column.values[0]).startswith("{")]:
         column = table.words.pop(name)
         if not vocabulary.SETTINGS.fullmatch(name):
-            table.notices.append(Notice("dropped", f"the nested values in {name}", count=len(column.rows)))
+            table.notices.append(
+                Notice("dropped", f"the nested values in {name}", count=len(column.rows), code="nested-values")
+            )
             continue
         with suppress(*MALFORMED, SyntaxError, MemoryError), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the parser warns of an unknown escape, as in a Windows path

@@ -59,7 +59,9 @@ class TensorBoardReader(Reader):
                     raise SourceError(f"{source.location}: holds records that are not TensorBoard events") from error
                 records.damage = "a record is not a valid event"
         if records.damage:
-            events.run.notices.append(Notice("damaged", f"{source.name}: {records.damage}; what precedes it was read"))
+            events.run.notices.append(
+                Notice("damaged", f"{source.name}: {records.damage}; what precedes it was read", code="damaged-records")
+            )
         return [events.finish()]
 
 
@@ -98,7 +100,10 @@ class _Events:
         for series in run.series.values():
             if series.times is not None:
                 series.times[~((series.times > 0) & (series.times < _LATEST_TIME))] = np.nan
-        run.notices += [Notice("dropped", f"{kind} are not converted", count=n) for kind, n in self._skipped.items()]
+        run.notices += [
+            Notice("dropped", f"{kind} are not converted", count=n, code="unconverted-data")
+            for kind, n in self._skipped.items()
+        ]
         return run
 
     def _add_other(self, value: Any, step: int, time: float) -> None:
@@ -151,7 +156,9 @@ def _drop_keras_repeats(run: Run) -> None:
     for name in [name for name in run.series if name.startswith("epoch_")]:
         repeat = f"evaluation_{name.removeprefix('epoch_')}_vs_iterations"
         if repeat in run.series and np.array_equal(run.series[repeat].values, run.series[name].values):
-            run.notices.append(Notice("dropped", f"{repeat} repeats {name}", count=len(run.series.pop(repeat))))
+            run.notices.append(
+                Notice("dropped", f"{repeat} repeats {name}", count=len(run.series.pop(repeat)), code="repeated-curve")
+            )
 
 
 def _scalar(tensor: Any) -> float | None:

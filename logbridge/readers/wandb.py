@@ -54,7 +54,7 @@ class WandbReader(Reader):
             raise SourceError(f"{source.location}: the run's own record is damaged") from error
         if damaged:
             message = f"{source.name} is cut short or damaged; its whole records were read"
-            run.notices.append(Notice("damaged", message, count=damaged))
+            run.notices.append(Notice("damaged", message, count=damaged, code="damaged-records"))
         yield run
 
 
@@ -132,7 +132,10 @@ class _Replay:
             start_time=self._start,
             end_time=self._end(),
             step_from="_step",
-            notices=[Notice("dropped", f"{what} are not converted", count=n) for what, n in self._left_out.items()],
+            notices=[
+                Notice("dropped", f"{what} are not converted", count=n, code="unconverted-data")
+                for what, n in self._left_out.items()
+            ],
         )
         return _restored(run, json.loads(about.logbridge)) if about.logbridge else run
 

@@ -95,7 +95,7 @@ class StoredSource(Source):
                 yield chunk
         if replaced:
             message = f"{self.name} has bytes that are not {encoding.name} text; if names look wrong, pass --encoding"
-            self.report(Notice("damaged", message, count=replaced))
+            self.report(Notice("damaged", message, count=replaced, code="wrong-encoding"))
 
     def report(self, notice: Notice) -> None:
         """Keep a notice once, however often the source is read."""
@@ -136,7 +136,7 @@ class _Guarded(io.RawIOBase):
             except EOFError:
                 if not self._count:
                     raise
-                source.report(Notice("damaged", f"{source.name}: the compressed file is cut short"))
+                source.report(Notice("damaged", f"{source.name}: the compressed file is cut short", code="cut-short"))
                 return 0
         self._count += len(data)
         if self._count > self._most:

@@ -33,7 +33,14 @@ class CsvWriter(TextFileWriter):
 
     def files(self, run: Run, mark: dict[str, str], attachments: list[Attachment], notices: list[Notice]) -> Files:
         if count := len(run.params) + len(run.tags) + len(run.notes):
-            notices.append(Notice("dropped", "CSV holds curves only; jsonl keeps params, tags and notes", count=count))
+            notices.append(
+                Notice(
+                    "dropped",
+                    "CSV holds curves only; jsonl keeps params, tags and notes",
+                    count=count,
+                    code="curves-only",
+                )
+            )
         return super().files(run, mark, attachments, notices)
 
     def as_stored(self, run: Run) -> Run:

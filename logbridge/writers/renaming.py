@@ -29,4 +29,4 @@ def originals(stored_names: dict[str, str]) -> dict[str, str]:
 def renaming_notices(stored_names: dict[str, str], why: str) -> list[Notice]:
     changes = [f"{name} to {stored}" for stored, name in originals(stored_names).items()]
     listed = ", ".join(changes[:_SHOWN]) + ", …" * (len(changes) > _SHOWN)
-    return [Notice("renamed", f"{listed}: {why}", count=len(changes))] if changes else []
+    return [Notice("renamed", f"{listed}: {why}", count=len(changes), code="refused-names")] if changes else []

@@ -16,7 +16,7 @@ def thin(run: Run, most: int) -> Run:
     dropped = sum(len(run.series[name]) - len(curve) for name, curve in series.items())
     if not dropped:
         return run
-    notice = Notice("dropped", f"--max-points {most} left out {dropped:,} points", count=dropped)
+    notice = Notice("dropped", f"--max-points {most} left out {dropped:,} points", count=dropped, code="thinned-points")
     return replace(run, series=series, notices=[*run.notices, notice])
 
 

@@ -42,7 +42,11 @@ class MlflowReader(Reader):
             raise SourceError(f"{address.uri}: there is no run {address.run}")
         measured = [run for run in runs if any(map(len, run.series.values()))]
         if len(measured) < len(runs):
-            notices.append(Notice("dropped", "runs that have no metrics", count=len(runs) - len(measured)))
+            notices.append(
+                Notice(
+                    "dropped", "runs that have no metrics", count=len(runs) - len(measured), code="runs-without-metrics"
+                )
+            )
         for run in measured[:1]:
             run.notices += notices
         return iter(measured)

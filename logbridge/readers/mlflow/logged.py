@@ -71,7 +71,11 @@ def as_run(logged: LoggedRun, uri: str) -> Run:
         end_time=logged.end_time / 1000 if logged.end_time else None,
         source=run_location(uri, logged.id),
         step_from="step",
-        notices=[Notice("dropped", f"{what} are not converted", count=n) for what, n in left_out.items() if n],
+        notices=[
+            Notice("dropped", f"{what} are not converted", count=n, code="unconverted-data")
+            for what, n in left_out.items()
+            if n
+        ],
     )
     if record:
         return _restored(run, logged, record)

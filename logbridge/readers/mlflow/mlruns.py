@@ -40,7 +40,9 @@ def folder_runs(folder: Path, address: Address, notices: list[Notice]) -> Iterat
             if "artifact_uri" in about and (only or not deleted):
                 yield _run(one, about, names[key], models, notices)
             elif not about and (one / "metrics").is_dir():
-                notices.append(Notice("damaged", f"{one} was skipped: its {_META} is missing or damaged"))
+                notices.append(
+                    Notice("damaged", f"{one} was skipped: its {_META} is missing or damaged", code="unreadable-file")
+                )
 
 
 def count_artifacts(folder: Path) -> int:
@@ -72,7 +74,7 @@ def _points(text: str, what: str, notices: list[Notice]) -> Iterator[tuple[int, 
         except (ValueError, IndexError):
             damaged |= bool(fields)
     if damaged:
-        notices.append(Notice("damaged", f"{what} has lines that are cut short or damaged"))
+        notices.append(Notice("damaged", f"{what} has lines that are cut short or damaged", code="damaged-records"))
 
 
 def _texts(folder: Path) -> Iterator[tuple[str, str]]:

@@ -135,7 +135,7 @@ class TableBuilder:
         notices = self.notices + ([replace(self._first_stray, count=self._strays)] if self._first_stray else [])
         if dropped := +dropped:
             message = f"values that are not numbers, in {some_of(dropped)}"
-            notices.append(Notice("dropped", message, count=dropped.total()))
+            notices.append(Notice("dropped", message, count=dropped.total(), code="not-numbers"))
         lines = np.concatenate(self._lines) if self._lines else None
         return Table(self._size, numbers, words, lines, self.params, notices)
 

@@ -58,7 +58,11 @@ def _wandb(table: Table, axis: str, options: ReadOptions) -> Iterator[Observatio
             columns["_step"] = along
         elif "_step" not in columns:
             columns["_step"] = Column(along.rows, np.arange(len(along.rows), dtype=np.float64))
-            notices.append(Notice("guessed", f"the chart's axis is {axis}, so its rows are numbered as steps"))
+            notices.append(
+                Notice(
+                    "guessed", f"the chart's axis is {axis}, so its rows are numbered as steps", code="numbered-rows"
+                )
+            )
         context = Context(run, dialect=Dialect("W&B chart", step="_step", final=True))
         for found in observe_table(Table(table.size, columns, {}, table.lines, notices=notices), options, context):
             if whole and isinstance(found, Run):

@@ -84,7 +84,7 @@ def wandb_summary(summary: dict[str, Any], options: ReadOptions) -> Found:
         "a W&B summary holds final values only; the history is in the run's folder, as run-<id>.wandb"
         " (or files/wandb-history.jsonl), which logbridge reads"
     )
-    builder.notices.append(Notice("info", message))
+    builder.notices.append(Notice("info", message, code="final-values-only"))
     return observe_table(builder.table(), options, Context(dialect=WANDB))
 
 

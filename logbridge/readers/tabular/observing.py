@@ -242,5 +242,7 @@ def _series(table: Table, axes: Axes) -> dict[str, Series]:
             lines = None if table.lines is None else table.lines[placed.rows]
             series[name] = Series(steps[placed.rows], placed.values, times, lines)
         if unplaced := len(column.rows) - len(placed.rows):
-            table.notices.append(Notice("dropped", f"values of {name} without a step", count=unplaced))
+            table.notices.append(
+                Notice("dropped", f"values of {name} without a step", count=unplaced, code="values-without-step")
+            )
     return series

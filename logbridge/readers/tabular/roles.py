@@ -87,7 +87,7 @@ def take_params(table: Table, dialect: Dialect) -> None:
                     table.params.append(as_param(name, column))
                 del columns[name]
     if unused := [name for name in table.words if not vocabulary.SPLIT_COLUMN.fullmatch(key(name))]:
-        table.notices.append(Notice("dropped", f"text in {some_of(unused)}", count=len(unused)))
+        table.notices.append(Notice("dropped", f"text in {some_of(unused)}", count=len(unused), code="text-columns"))
 
 
 def as_param(name: str, column: Column) -> Param:
@@ -152,7 +152,7 @@ def _dates(table: Table, name: str, zone: tzinfo | None) -> Column | None:
     if abs(saving) > 7200 or month_first.values[0] == day_first.values[0]:
         return day_first if saving > 0 else month_first
     order = "month" if short[1] == "/" else "day"
-    table.notices.append(Notice("guessed", f"{sample} in {name} was read with the {order} first"))
+    table.notices.append(Notice("guessed", f"{sample} in {name} was read with the {order} first", code="date-order"))
     return month_first if order == "month" else day_first
 
 

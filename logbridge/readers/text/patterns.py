@@ -152,12 +152,18 @@ class PatternMatcher:
 
     def notices(self) -> list[Notice]:
         found = [
-            Notice("matched", f"{count:,} line{'s' * (count != 1)} by the pattern {text}", count=count, sample=text)
+            Notice(
+                "matched",
+                f"{count:,} line{'s' * (count != 1)} by the pattern {text}",
+                count=count,
+                sample=text,
+                code="pattern-matched",
+            )
             for text, count in self._matched.items()
         ]
         if self._undated:
             message = "{time} values that are neither a full date nor Unix time; another name keeps them as a curve"
-            found.append(Notice("dropped", message, count=self._undated))
+            found.append(Notice("dropped", message, count=self._undated, code="unread-times"))
         return found
 
 

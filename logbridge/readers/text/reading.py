@@ -44,7 +44,7 @@ def read_text(chunks: Iterable[str], options: ReadOptions, modified: float | Non
     said.notices += matcher.notices()
     if scan.passed_over:
         message = "lines that name no result or counter, in a log of very many kinds of line"
-        said.notices.append(Notice("dropped", message, count=scan.passed_over))
+        said.notices.append(Notice("dropped", message, count=scan.passed_over, code="too-many-line-kinds"))
     heading = above_rows(headers, said.records)
     said.params = list(params_of(_messages([line for line in scan.kept if line.position not in heading])))
     said.marks = _messages(scan.marks)
@@ -57,10 +57,19 @@ def _without_cut_number(batch: Batch, scan: Scan, notices: list[Notice]) -> Batc
     text, line = last.decode(errors="replace"), int(batch.lines[-1])
     verdict, start = last_number(text, (kept.text for kept in scan.kept[-_LINES_COMPARED:]))
     if verdict == "unsure":
-        notices.append(Notice("guessed", "that the last number is whole, though the file stops right at it", line))
+        notices.append(
+            Notice(
+                "guessed",
+                "that the last number is whole, though the file stops right at it",
+                line,
+                code="last-number-kept",
+            )
+        )
     if verdict != "cut":
         return batch
-    notices.append(Notice("dropped", "the last number, which the end of the file cuts short", line))
+    notices.append(
+        Notice("dropped", "the last number, which the end of the file cuts short", line, code="last-number-cut")
+    )
     return replace(batch, data=before + newline + text[:start].encode())
 
 
@@ -107,7 +116,11 @@ def _stamps(scan: Scan, options: ReadOptions, modified: float | None, notices: l
         if dates.max() < 10000 and modified is not None:
             missing = "year" if dates.any() else "date"
             notices.append(
-                Notice("guessed", f"the {missing}, from when the file was last changed: the log prints none")
+                Notice(
+                    "guessed",
+                    f"the {missing}, from when the file was last changed: the log prints none",
+                    code="date-from-file",
+                )
             )
         times = unix_times(dates, seconds, zoned, options.tz, modified)
         del dates, seconds

@@ -53,7 +53,9 @@ class MlflowWriter(Writer):
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
         store, new = self._store, layout(run, attachments)
         if not store.exists():
-            new.notices.append(Notice("info", "MLflow's UI opens in its GenAI view; runs are under Model training"))
+            new.notices.append(
+                Notice("info", "MLflow's UI opens in its GenAI view; runs are under Model training", code="mlflow-view")
+            )
         with store.writing():
             old = replaces and store.run(_run_id(replaces))
             experiment = store.experiment(run.tags.get(PROJECT_TAG))

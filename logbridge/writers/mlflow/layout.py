@@ -40,11 +40,20 @@ def layout(run: Run, attachments: list[Attachment]) -> Layout:
     texts = {params[name]: _cut(str(value), _PARAM_LENGTH) for name, value in run.params.items()}
     if long := sum(len(str(value)) > _PARAM_LENGTH for value in run.params.values()):
         where = f"; {_FULL_PARAMS} has them whole" if attachments else ""
-        notices.append(Notice("dropped", f"the end of params past {_PARAM_LENGTH:,} characters{where}", count=long))
+        notices.append(
+            Notice(
+                "dropped",
+                f"the end of params past {_PARAM_LENGTH:,} characters{where}",
+                count=long,
+                code="shortened-params",
+            )
+        )
         whole = Attachment(_FULL_PARAMS, json.dumps(run.params, indent=2, ensure_ascii=False).encode())
         attachments = [*attachments, whole] if attachments else []
     if long := sum(len(value) > TAG_LENGTH for value in run.tags.values()):
-        notices.append(Notice("dropped", f"the end of tags past {TAG_LENGTH:,} characters", count=long))
+        notices.append(
+            Notice("dropped", f"the end of tags past {TAG_LENGTH:,} characters", count=long, code="shortened-tags")
+        )
     tags = _tags(run, tag_keys)
     record = {
         "version": 1,

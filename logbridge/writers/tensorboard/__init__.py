@@ -28,7 +28,11 @@ class TensorBoardWriter(FolderWriter):
         notices += rounding_notices(run.series)
         if not fits_hparams_tab(run):
             notices.append(
-                Notice("dropped", "the run's row in the HParams tab, which takes no step past 2,147,483,647")
+                Notice(
+                    "dropped",
+                    "the run's row in the HParams tab, which takes no step past 2,147,483,647",
+                    code="no-hparams-row",
+                )
             )
         scalars = scalar_records({tags[name]: curve for name, curve in run.series.items()})
         # A running TensorBoard never rereads a file, so each version of a run has a file name of its own.

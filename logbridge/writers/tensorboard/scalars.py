@@ -44,7 +44,14 @@ def rounding_notices(series: dict[str, Series]) -> list[Notice]:
     names = ", ".join(list(changed)[:_NAMED_IN_A_NOTICE])
     if len(changed) > _NAMED_IN_A_NOTICE:
         names += f" and {len(changed) - _NAMED_IN_A_NOTICE} more"
-    return [Notice("rounded", f"values of {names} to TensorBoard's 32-bit floats", count=sum(changed.values()))]
+    return [
+        Notice(
+            "rounded",
+            f"values of {names} to TensorBoard's 32-bit floats",
+            count=sum(changed.values()),
+            code="rounded-values",
+        )
+    ]
 
 
 def _visibly_changed(values: Floats) -> int:

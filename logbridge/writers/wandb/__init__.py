@@ -60,7 +60,7 @@ class WandbWriter(FolderWriter):
         notices = []
         if replaces and (_has(replaces, ".synced") or _has(replaces, ".syncstate")):
             message = f"an earlier copy is on W&B as run {_wandb_id(replaces.location)}: delete it once this is synced"
-            notices.append(Notice("info", message))
+            notices.append(Notice("info", message, code="earlier-copy-synced"))
         stored = super().write(run, mark | {"wandb_id": secrets.token_hex(6)}, attachments, replaces)
         return replace(stored, unsynced=True, notices=stored.notices + notices)
 

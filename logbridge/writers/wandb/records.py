@@ -32,7 +32,9 @@ def run_records(
     series = {curves[name]: curve for name, curve in run.series.items()}
     steps, times = row_times(run)
     if shift := max(0, -int(steps[0])):
-        notices.append(Notice("info", f"every step is {shift} higher in W&B, which has no negative steps"))
+        notices.append(
+            Notice("info", f"every step is {shift} higher in W&B, which has no negative steps", code="negative-steps")
+        )
     start = run.start_time or 0
     runtime = max(0, (run.end_time or 0) - start)
 
@@ -63,7 +65,9 @@ def _about(run: Run, notices: list[Notice]) -> dict[str, Any]:
     if run.status == "unknown":
         tags.append("logbridge.status=unknown")
     if cut := sum(len(tag) > _LONGEST_TAG for tag in tags):
-        notices.append(Notice("dropped", f"the end of tags past W&B's {_LONGEST_TAG} characters", count=cut))
+        notices.append(
+            Notice("dropped", f"the end of tags past W&B's {_LONGEST_TAG} characters", count=cut, code="shortened-tags")
+        )
     notes = (os.environ.get("WANDB_NOTES"), description(run.notes, _LONGEST_NOTES))
     return {
         "display_name": run.name,
