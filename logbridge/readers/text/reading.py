@@ -38,8 +38,7 @@ def read_text(chunks: Iterable[str], options: ReadOptions, modified: float | Non
         matched.append((taken, batch.lines[taken - scan.count]))
         scan.add(batch, taken)
 
-    sections = {name: columns.collect()[0] for name, columns in scan.sections.items()}
-    headers = {text: columns.collect()[0] for text, columns in scan.headers.items()}
+    sections, headers, said.headings = scan.sections.collect(), scan.headers.collect(), scan.headings.collect()
     said.records = read_blocks(records_of(scan, headers), sections) + _place_matches(matcher.records(), matched)
     said.notices += matcher.notices()
     if scan.passed_over:

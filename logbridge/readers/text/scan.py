@@ -14,6 +14,7 @@ from logbridge.model.run import Ints
 from logbridge.model.vocabulary import counter_word, is_result
 from logbridge.readers.text import notation
 from logbridge.readers.text.clean import Batch
+from logbridge.readers.text.headings import Headings
 from logbridge.readers.text.kinds import Columns, Kind, Lines, essence
 from logbridge.readers.text.marks import kind_of
 from logbridge.readers.text.numbers import DECIMAL, WHOLE, mask
@@ -28,7 +29,6 @@ _MOST_TEXT = 20_000_000
 LONGEST_KEPT = 100_000
 # Past these, a log's lines are data, and only those that name a result or a counter are taken in.
 _MOST_KINDS = 10_000
-_MOST_HEADINGS = 1000
 _LINE_OVERHEAD = 200  # bytes
 # Padding and how full a bar is say nothing, and would make a shape of every line.
 _PADDING = re.compile(
@@ -62,8 +62,7 @@ class Scan:
         self.kinds: dict[tuple[Statement, bool], Kind] = {}
         self.stamps: defaultdict[bool, Columns] = defaultdict(Columns)
         """Position, date and seconds, by whether they name a zone."""
-        self.headers: defaultdict[str, Columns] = defaultdict(Columns)
-        self.sections: defaultdict[str, Columns] = defaultdict(Columns)
+        self.headers, self.sections, self.headings = Headings(), Headings(), Headings()
         self.marks: list[Mark] = []
         self.kept: list[Line] = []
         """The first lines of every shape."""
@@ -120,11 +119,12 @@ class Scan:
         if self._room > 0:
             self.kept += texts[:_LINES_KEPT]
             self._room -= sum(len(line.text) + _LINE_OVERHEAD for line in texts[:_LINES_KEPT])
-        if shape.header and (len(self.headers) < _MOST_HEADINGS or is_result(shape.header)):
-            digits = [lines.column(index)[0] for index in notation.name_digits(shape.header)]
-            self.headers[notation.spell(shape.header, digits)].add(lines.positions)
-        if shape.section and (len(self.sections) < _MOST_HEADINGS or shape.section in self.sections):
-            self.sections[shape.section].add(lines.positions)
+        if shape.header:
+            self.headers.add(shape.header, lines, is_result(shape.header))
+        if shape.section:
+            self.sections.add(shape.section, lines)
+        if shape.heading:
+            self.headings.add(shape.heading, replace(lines, positions=lines.positions + glued))
 
     def _add_values(self, known: _Known, lines: Lines) -> None:
         known.kinds = known.kinds or [self._kind_of(part) for part in known.shape.parts]

@@ -6,7 +6,7 @@ from logbridge.model.observations import MarkKind
 from logbridge.model.vocabulary import counter_word, split_in
 from logbridge.readers.text.bars import Bar, find_bar, without_fill
 from logbridge.readers.text.marks import HEADING, banner_of, is_heading, mark_of
-from logbridge.readers.text.notation import NUMBER, notate, regex
+from logbridge.readers.text.notation import NUMBER, into_name, notate, regex
 from logbridge.readers.text.pairs import Pairs
 from logbridge.readers.text.prefixes import Prefix, strip_prefix
 from logbridge.readers.text.rewrites import rewrite
@@ -15,6 +15,8 @@ from logbridge.readers.text.values import Slot, counted
 from logbridge.readers.text.wording import mark_name_digits
 
 _LONGEST = 30_000  # characters of a line that may hold measurements
+_LONGEST_HEADING = 80
+_DECORATION = " =-*#~_+<>|.:!─━═│"
 # Lines that hold numbers and are never measurements.
 _NOISE = regex(
     r"\wWarning\b|^\W*(?:[Ww]arning|WARNING)\b|^ *File \"|^wandb:|^ *\([\w§]+\): \w|\bHTTP/§|\[repeated №x across"
@@ -54,6 +56,8 @@ class Shape:
     mark: MarkKind | None = None
     header: str | None = None
     section: str | None = None
+    heading: str | None = None
+    """The words of a short line that has no values."""
 
 
 def shape_of(template: bytes) -> Shape:
@@ -73,6 +77,14 @@ def shape_of(template: bytes) -> Shape:
 
 
 def _read_message(prefix: Prefix, text: str) -> Shape:
+    shape = _read_words_and_values(prefix, text)
+    heading = " ".join(text.split()).strip(_DECORATION)
+    if shape.parts[0].statement.slots or len(heading) > _LONGEST_HEADING or not any(map(str.isalpha, heading)):
+        return shape
+    return replace(shape, heading=into_name(heading))
+
+
+def _read_words_and_values(prefix: Prefix, text: str) -> Shape:
     if "Warning: " in text:
         text = regex(_GLUED_WARNING).sub("", text)
     mark = mark_of(text)
