@@ -54,7 +54,7 @@ class Records:
     ranks: Floats | None = None
     """Which process printed each row."""
     lead: str = ""
-    """The words that open the line, which tell its curves from others of the same name."""
+    """The line's opening words, tags and text values, which tell its curves from others of the same name."""
     bar: bool = False
     """The rows are redraws of a progress bar."""
     sample: str = ""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from logbridge.model import vocabulary
 from logbridge.model.vocabulary import counter_word, has_word, is_result, is_score, split_in
+from logbridge.readers.text.leads import lead_of
 from logbridge.readers.text.notation import NUMBER, is_whole, plain, regex
 from logbridge.readers.text.values import VALUE, Slot, slots_of
 from logbridge.readers.text.wording import Wording, name_after, wording_before
@@ -12,7 +13,6 @@ from logbridge.readers.text.wording import Wording, name_after, wording_before
 _CLOSING = regex(
     r"(?i)\W*(?:(?:on|in|for|of) (?:the )?)?(?!validating|testing|evaluating)\w+(?: set| data\w*| split)?\W*$"
 )
-_WORD = regex(r"[^\W\d_][\w-]*")
 
 
 class Pairs:
@@ -20,10 +20,9 @@ class Pairs:
 
     def __init__(self, text: str) -> None:
         self.slots: list[Slot] = []
-        self.lead = ""
-        """The words that open the message."""
         self.split: str | None = None
         """A split that it names and no value has taken: after its last one, in the end."""
+        self._opening = ""  # the words before the first measurement's name
         self._subject = ""  # the latest name that a bare number or `val` can be about
         self._is_heading = False  # the subject had no value of its own
         self._waiting = ""  # a name whose value is still to come
@@ -38,6 +37,8 @@ class Pairs:
             )
         if closing := _CLOSING.match(text, end):
             self.split = self.split or split_in(closing[0])
+        self.lead = lead_of(self._opening, text, [slot.name for slot in self.slots])
+        """The words that tell the message from its like."""
 
     def _read(self, value: re.Match[str], wording: Wording, after: str, is_last: bool) -> int:
         """Adds the slots of one value, and returns where the next one's words start."""
@@ -67,8 +68,7 @@ class Pairs:
         context = plain(wording.context)
         self.split = split_in(context) or self.split
         if not self._has_measured:
-            opening = [word for word in _WORD.findall(wording.context) if not split_in(word)]
-            self.lead = self.lead or " ".join(opening[:2])
+            self._opening += f"{wording.context},"
             opens_with_best = not self.slots and wording.name.lower().startswith(("best ", "best_epoch"))
             self._is_echo |= opens_with_best or has_word(context, vocabulary.ECHOES)
         self._is_after_best |= has_word(context if wording.firm else f"{context} {wording.name}", ("best",))
