@@ -15,7 +15,7 @@ from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.readers.base import Reader
 from logbridge.readers.tabular import vocabulary
-from logbridge.readers.tabular.columns import BATCH_ROWS, Table, TableBuilder
+from logbridge.readers.tabular.columns import Table, TableBuilder, is_full_batch
 from logbridge.readers.tabular.json_text import Found, find_json
 from logbridge.sources.stored import lines_of, whole_text
 
@@ -32,7 +32,7 @@ class JsonReader(Reader):
         head = source.head_text
         if not source.is_text or ("{" not in head and not head.lstrip().startswith("[")):
             return 0
-        if _is_json_lines(head):
+        if _is_json_lines(source.head_lines):
             return 0.9
         try:
             found = find_json(head)
@@ -50,7 +50,7 @@ class JsonReader(Reader):
         return 0.6 if not measurements and prose.count("\n") < _LINES_OF_PROSE else 0.05
 
     def read(self, source: Source, options: ReadOptions) -> Iterable[Observations | Run]:
-        if _is_json_lines(source.head_text):
+        if _is_json_lines(source.head_lines):
             return _observe_rows(_read_lines(source), source, options)
         return _observe_document(source, options)
 
@@ -78,9 +78,11 @@ def _is_json_lines(head: str) -> bool:
 def _read_lines(source: Source) -> Table:
     builder = TableBuilder()
     rows: dict[int, dict[str, Any]] = {}
+    cells = 0
     for number, line in enumerate(lines_of(source), 1):
         if (row := _row(line)) is not None:
             rows[number] = row
+            cells += len(row)
         elif "{" in line or any(map(str.isdigit, line)):
             if line.endswith("\n"):
                 builder.add_stray(
@@ -90,9 +92,9 @@ def _read_lines(source: Source) -> Table:
                 builder.notices.append(
                     Notice("damaged", "the file is cut short inside its last line", number, code="cut-short")
                 )
-        if len(rows) == BATCH_ROWS:
+        if is_full_batch(len(rows), cells):
             builder.add_objects(list(rows.values()), list(rows))
-            rows = {}
+            rows, cells = {}, 0
     builder.add_objects(list(rows.values()), list(rows))
     return builder.table()
 

@@ -21,7 +21,7 @@ from logbridge.readers.base import Reader
 from logbridge.readers.events import MALFORMED
 from logbridge.readers.settings import flatten
 from logbridge.readers.tabular import delimited, vocabulary
-from logbridge.readers.tabular.columns import BATCH_ROWS, Table, TableBuilder
+from logbridge.readers.tabular.columns import Table, TableBuilder, is_full_batch
 from logbridge.readers.tabular.delimited import Layout
 from logbridge.sources.stored import lines_of
 
@@ -30,14 +30,14 @@ class TableReader(Reader):
     description = "CSV and TSV tables: Lightning, Keras, Ultralytics, Ray, tracker downloads and home-made ones"
 
     def score(self, source: Source) -> float:
-        layout = source.is_text and delimited.find_layout(source.head_text, source.name)
+        layout = source.is_text and delimited.find_layout(source.head_lines, source.name)
         return 0 if not layout else 0.9 if layout.clean else 0.6
 
     def read(self, source: Source, options: ReadOptions) -> Iterable[Observations | Run]:
         from logbridge.readers.tabular.exports import observe_export
         from logbridge.readers.tabular.observing import Context, observe_table
 
-        layout = delimited.find_layout(source.head_text, source.name)
+        layout = delimited.find_layout(source.head_lines, source.name)
         if layout is None:
             raise SourceError(f"{source.location}: is not a table of numbers under a header")
         if not layout.header:
@@ -79,7 +79,7 @@ class _Rows:
         for _, title in islice(rows, self._layout.start):
             self._read_title(self._layout.delimiter.join(title))
         for line, row in rows:
-            if len(self._rows) == BATCH_ROWS and not self._ends_in_line:
+            if is_full_batch(len(self._rows), len(self._rows) * len(self.header)) and not self._ends_in_line:
                 self._flush()
             if len(row) == len(self.header) and row[0][:1].isdigit():
                 self._rows.append(row)
@@ -103,7 +103,7 @@ class _Rows:
         """Stable-Baselines3 states the environment and the start time in a comment."""
         if text.startswith("#{"):
             with suppress(ValueError, RecursionError):
-                line = next(line for line in self._source.head_text.splitlines() if line.startswith("#{"))
+                line = next(line for line in self._source.head_lines.splitlines() if line.startswith("#{"))
                 self._builder.params += [Param(*item) for item in flatten(json.loads(line[1:])).items()]
 
     def _add_odd(self, line: int, row: list[str]) -> None:
@@ -111,7 +111,7 @@ class _Rows:
         if not "".join(row).strip():
             return
         if not delimited.has_number(row) and delimited.is_header(row):
-            names = _distinct(row)
+            names = _distinct(row[row[0] == "#" and self._layout.delimiter == " " :])
             if 2 * len(set(names) & set(self.header)) >= max(
                 min(len(names), width), 3
             ):  # repeated, or changed at a resume
@@ -126,14 +126,14 @@ class _Rows:
             self._builder.notices.append(
                 Notice("damaged", "the file is cut short inside its last row", line, code="cut-short")
             )
-        elif delimited.has_number(row) and fits and not is_summary:
+        elif delimited.has_number(row) and fits and not is_summary and not delimited.is_comment(row):
             self._rows.append([*row, *[""] * width][:width])
             self._lines.append(line)
         elif any(character.isdigit() for cell in row for character in cell):
             sample = self._layout.delimiter.join(row)[:200]
-            self._builder.add_stray(
-                Notice("dropped", "lines that are not rows of the table", line, sample=sample, code="stray-lines")
-            )
+            wider = f"rows with more cells than the header's {width}" if delimited.is_wider(row, width) else None
+            message = wider or "lines that are not rows of the table"
+            self._builder.add_stray(Notice("dropped", message, line, sample=sample, code="stray-lines"))
 
     def _drop_cut_value(self) -> None:
         """Without a line end, a last number with fewer decimals than its column always has is not whole."""
@@ -147,7 +147,7 @@ class _Rows:
 
     def _flush(self) -> None:
         rows = self._rows
-        if self._layout.delimiter != "," or '"' in self._source.head_text:
+        if self._layout.delimiter != "," or '"' in self._source.head_lines:
             self._decimal_commas = self._decimal_commas or delimited.has_decimal_commas(
                 self.header, rows, self._source.location
             )

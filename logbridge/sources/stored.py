@@ -113,7 +113,7 @@ class StoredSource(Source):
             yield chunk
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("head", "head_text")}
+        return {name: value for name, value in vars(self).items() if not name.startswith("head")}
 
 
 class _Guarded(io.RawIOBase):

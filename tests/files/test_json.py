@@ -234,3 +234,34 @@ def test_a_trainers_table_without_validation_has_no_validation_curve(tmp_path):
 def test_a_notebook_without_outputs_says_so(tmp_path):
     with pytest.raises(NoCurvesError, match="without its outputs"):
         logbridge.read(save(tmp_path / "a.ipynb", notebook()))
+
+
+SCORES = {"0": 0.71, "1": 0.93, "2": 0.64, "3": 0.88, "4": 0.79, "5": 0.7}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"iou": SCORES, "images": 40},
+        {"test_loss": 0.3, "recall": SCORES},
+        {"loss_by_label": dict(enumerate(LOSS))},
+        {"folds": {number: {"loss": loss} for number, loss in enumerate(LOSS)}},
+        {"mean": {label: {"dice": score, "iou": score / 2} for label, score in SCORES.items()}},
+    ],
+)
+def test_the_numbers_of_classes_are_not_steps(tmp_path, document):
+    with pytest.raises(NoCurvesError):
+        logbridge.read(save(tmp_path / "scores.json", json.dumps(document)))
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"loss": dict(enumerate(LOSS)), "f1": SCORES},
+        {"history": {"f1": SCORES}},
+        {"f1": dict(enumerate(sorted(SCORES.values())))},
+        {"f1": {f"{label}00": score for label, score in SCORES.items()}},
+    ],
+)
+def test_numbered_keys_are_steps_where_something_shows_it(tmp_path, document):
+    assert len(only_run(save(tmp_path / "scores.json", json.dumps(document))).series["f1"]) == 6

@@ -1,7 +1,7 @@
 """CSV and TSV files."""
 
 import pytest
-from files.helpers import CURVES, LOSS, ROWS, VAL_LOSS, as_csv, as_log, curves, messages, only_run, save
+from files.helpers import CURVES, LOSS, ROWS, VAL_LOSS, as_csv, as_jsonl, as_log, curves, messages, only_run, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -29,6 +29,14 @@ SAME_RUN = {
     "upper case": CLEAN.upper(),
     "words": CLEAN.replace("epoch,train_loss,val_loss", "Epoch,Training Loss,Validation Loss"),
     "a header in a comment": "# " + CLEAN,
+    "a comment over spaces": "# first try\n# " + as_csv(ROWS, " "),
+    "a comment with no gap": "#" + as_csv(ROWS, "  "),
+    "a comment with other separators": "# epoch, train loss, val loss\n" + "".join(LINES).replace(",", " "),
+    "a comment over tabs": "#\t" + as_csv(ROWS, "\t"),
+    "a repeated comment": "# " + as_csv(ROWS[:3], " ") + "# " + as_csv(ROWS[3:], " "),
+    "many comments": "# written by fit.py, do not edit\n" * 15 + CLEAN,
+    "comments among the rows": "".join(["#", HEADER, *LINES[:3], "# resumed, 0.5\n", *LINES[3:]]),
+    "a column of row numbers": as_csv([{"#": index} | row for index, row in enumerate(ROWS)]),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "an index": as_csv([{"": index} | row for index, row in enumerate(ROWS)]),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
@@ -232,3 +240,18 @@ def test_a_table_that_is_not_a_history_gives_no_run(tmp_path, text):
 def test_a_console_log_stays_with_the_text_reader(tmp_path, text):
     scores = registry.scores(open_source(save(tmp_path / "t.log", text)))
     assert max(scores, key=scores.get) == "text"
+
+
+@pytest.mark.parametrize("write", [as_csv, as_jsonl])
+@pytest.mark.parametrize("width", [700, 2500])
+def test_lines_longer_than_the_head_are_read(tmp_path, write, width):
+    norms = {f"norm/encoder.block.{n}.attention.weight": n + 0.123456789 for n in range(width)}
+    found = curves(only_run(save(tmp_path / "wide", write([row | norms for row in ROWS]))))
+    assert (len(found), found["val/loss"]) == (width + 2, CURVES["val/loss"])
+
+
+@pytest.mark.parametrize("extra", ["0.5,0.25", "0.5,cosine"])
+def test_wider_rows_are_reported_and_the_table_is_read(tmp_path, extra):
+    run = only_run(save(tmp_path / "t.csv", CLEAN + "".join(f"{n},1.5,2.5,{extra}\n" for n in range(20))))
+    assert (run.format, curves(run)) == ("table", CURVES)
+    assert [(one.line, one.count) for one in run.notices if "more cells than the header" in one.message] == [(8, 20)]

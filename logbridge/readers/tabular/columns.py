@@ -20,7 +20,8 @@ from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.dialects import LISTS
 from logbridge.readers.tabular.vocabulary import key
 
-BATCH_ROWS = 4096
+_BATCH_ROWS = 4096
+_BATCH_CELLS = 4_000_000
 _LONGEST_LIST = 16  # a longer list in a row is a histogram or a sample, not a few curves
 
 
@@ -101,13 +102,13 @@ class TableBuilder:
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._settings: Any = None
         self._dropped: Counter[str] = Counter()
-        self._first_stray: Notice | None = None
-        self._strays = 0
+        self._first_strays: dict[str, Notice] = {}
+        self._strays: Counter[str] = Counter()
 
     def add_stray(self, notice: Notice) -> None:
-        """Count a line that is no row. The report shows the first."""
-        self._first_stray = self._first_stray or notice
-        self._strays += 1
+        """Count a line that is no row. The report shows the first of each kind."""
+        self._first_strays.setdefault(notice.message, notice)
+        self._strays[notice.message] += 1
 
     def add_objects(self, objects: Sequence[dict[str, Any]], lines: Sequence[int] | None = None) -> None:
         self._add_objects("", self._next_rows(len(objects), lines), objects, 0)
@@ -132,7 +133,9 @@ class TableBuilder:
                     entry for length in lengths if length <= _LONGEST_LIST for entry in _entry_names(name, length)
                 }
                 dropped[name] += sum(len(numbers.pop(entry).rows) for entry in entries & numbers.keys())
-        notices = self.notices + ([replace(self._first_stray, count=self._strays)] if self._first_stray else [])
+        notices = self.notices + [
+            replace(first, count=self._strays[kind]) for kind, first in self._first_strays.items()
+        ]
         if dropped := +dropped:
             message = f"values that are not numbers, in {some_of(dropped)}"
             notices.append(Notice("dropped", message, count=dropped.total(), code="not-numbers"))
@@ -217,6 +220,11 @@ class TableBuilder:
         if len(column.rows):
             columns[name].append(column)
         limits.check_curves(len(columns))
+
+
+def is_full_batch(rows: int, cells: int) -> bool:
+    """Whether to add the rows that a reader has gathered. Rows take far more memory than columns do."""
+    return rows >= _BATCH_ROWS or cells >= _BATCH_CELLS
 
 
 def _entry_names(name: str, length: int) -> list[str]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from logbridge.model.errors import SourceError
 from logbridge.readers.tabular import cells, vocabulary
@@ -20,6 +20,8 @@ _POINT_NUMBER = re.compile(r"[-+]?(\d[\d,]*)?\.\d+([eE][-+]?\d+)? ?%?")
 _DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 # A console line such as `epoch: 1, loss: 0.5` has its values in the cells that would be names.
 _HAS_VALUE = re.compile(r"[:=]\s*[-+]?\.?\d[\d.e+-]*\s*$|\s\d+\.\d+\s*$")
+_COMMENT = re.compile(r"\s*#(?!\d|N/A)")
+_NAME_GAPS = [re.compile(gap) for gap in (r"\s*[,;|\t]\s*", r"\s{2,}", r"\s+")]
 
 csv.field_size_limit(2**27)
 
@@ -65,7 +67,7 @@ def find_layout(head: str, file_name: str) -> Layout | None:
     found = [_under_header(lines, delimiter) for delimiter in "\t;," if any(delimiter in line for line in lines)]
     layouts = [layout for layout in found if layout]
     layout = max(layouts, key=lambda layout: len(layout.header), default=None)
-    return layout or _one_curve(lines, file_name) or _nameless(lines)
+    return _under_comment(lines) or layout or _one_curve(lines, file_name) or _nameless(lines)
 
 
 def _nameless(lines: list[str]) -> Layout | None:
@@ -83,24 +85,59 @@ def has_number(row: list[str]) -> bool:
     return any(cells.number(cell.strip()) is not None or _COMMA_NUMBER.fullmatch(cell.strip()) for cell in row)
 
 
+def is_comment(row: list[str]) -> bool:
+    """`# resumed, 3` is a comment, and `#3,0.5` is a numbered row."""
+    return _COMMENT.match(row[0]) is not None
+
+
+def is_wider(row: list[str], width: int) -> bool:
+    """Whether a row is one of numbers that has more cells than the header, as a later job may append."""
+    filled = [cell for cell in row if cell.strip()]
+    return bool("".join(row[width:]).strip()) and 3 * sum(has_number([cell]) for cell in filled) >= 2 * len(filled)
+
+
+def _under_comment(lines: list[str]) -> Layout | None:
+    """Numbers under comments, one of which names them, as `numpy.savetxt` writes: `# step loss`."""
+    start = next((index for index, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), 0)
+    values = [line for line in lines[start:] if line.strip()[:1] not in ("", "#")] if start else []
+    delimiter = next((one for one in ",;" if values and one in values[0] and "." in values[0]), " ")
+    rows = [row for _, row in split_rows(values, delimiter)]
+    # The last row may be cut inside a number.
+    if not rows or not all(has_number([cell]) or cell in cells.MISSING for row in rows[:-1] or rows for cell in row):
+        return None
+    for comment in reversed(lines[:start]):
+        for gap in _NAME_GAPS:
+            names = gap.split(comment.strip().lstrip("# \t"))
+            if len(names) == len(rows[0]) and is_header(names):
+                return Layout(delimiter, tuple(names), start)
+    return None
+
+
 def _under_header(lines: list[str], delimiter: str) -> Layout | None:
     rows = [row for _, row in split_rows(lines, delimiter)]
     filled = [index for index, row in enumerate(rows) if "".join(row).strip()]
-    for title, index in enumerate(filled[:_TITLE_ROWS]):
+    comments = sum(1 for _ in takewhile(lambda index: is_comment(rows[index]), filled))
+    for title, index in enumerate(filled[: comments + _TITLE_ROWS]):
         header, body = rows[index], [rows[place] for place in filled[title + 1 :]]
+        if is_comment(header) and any(is_header(row) and len(row) >= len(header) for row in body[:1]):
+            continue
+        body = [row for row in body if not is_comment(row)]
         if not is_header(header) or any(_share_prefix(header[0], row[0]) for row in body[:1]):
             continue
         if len(filled) == 1 and any(map(vocabulary.names_metric, header)):
             return Layout(delimiter, tuple(header), index + 1, clean=False)
         # A row of units may follow the header, and a title may look like one.
         speaks = [sum(map(vocabulary.names_metric, row)) for row in (header, *body[:1])]
-        if not any(map(has_number, body[: 2 if speaks[0] > speaks[-1] and len(header) == len(body[0]) else 1])):
+        if not any(
+            map(has_number, body[: 2 if speaks[0] > speaks[-1] and [len(header)] == list(map(len, body[:1])) else 1])
+        ):
             continue
         widest = max(len(row) for row in body if is_header(row)) if any(map(is_header, body)) else 0
-        fits = Counter(_fits(row, max(len(header), widest)) for row in body)
-        strays = sum(
-            bool(re.search(r"\d\.\d", "".join(row))) for row in body if not _fits(row, max(len(header), widest))
-        )
+        width = max(len(header), widest)
+        if _fits(body[0], width):
+            body = [row for row in body if not is_wider(row, width)]
+        fits = Counter(_fits(row, width) for row in body)
+        strays = sum(bool(re.search(r"\d\.\d", "".join(row))) for row in body if not _fits(row, width))
         if fits[True] >= 9 * (fits[False] - 2) and fits[True] > 2 * strays and strays <= 2:
             return Layout(delimiter, tuple(header), index + 1, clean=not title and not fits[False])
     return None

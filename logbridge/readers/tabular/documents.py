@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from typing import Any
 
+import numpy as np
+
 from logbridge.model import limits
-from logbridge.model.vocabulary import split_in
+from logbridge.model.vocabulary import is_learning_rate, split_in
 from logbridge.readers.settings import flatten
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.vocabulary import key
@@ -17,6 +19,8 @@ from logbridge.readers.tabular.vocabulary import key
 Row = dict[str, Any]
 _NUMBERED = re.compile(r"(?:(epoch|step|iter(?:ation)?|round|episode)[-_ ]?)?(\d{1,15})", re.IGNORECASE)
 _SINGULAR = {"steps": "step", "epochs": "epoch", "iters": "iter", "iterations": "iteration", "x": "step"}
+_STEP_GAP = 10  # keys this far apart are not classes
+_TREND_POINTS = 5
 
 
 @dataclass
@@ -59,7 +63,8 @@ def documents(value: Any, file_stem: str) -> Iterator[Document]:
     limits.check_runs(len(parts))
     for name, part in parts.items():
         document = Document("" if len(parts) == 1 else f"{file_stem}-{name}" if str(name).isdigit() else name)
-        _collect(document, [], {file_stem: part} if _is_numbers(part) and vocabulary.names_metric(file_stem) else part)
+        is_curve = _is_numbers(part) and vocabulary.names_metric(file_stem)
+        _collect(document, [], {file_stem: part} if is_curve else part, [file_stem])
         yield document
 
 
@@ -85,29 +90,32 @@ def _holds_runs(value: Any) -> bool:
     return not shapes and names is not None and any(map(vocabulary.names_metric, names))
 
 
-def _collect(document: Document, path: list[str], value: Any) -> None:
+def _collect(document: Document, path: list[str], value: Any, hints: Sequence[str] = ()) -> None:
+    """`hints` are other names for what the value's keys count: the file's, or those of objects with the same keys."""
     limits.check_nesting(len(path), "".join(path))
-    if rows := _as_rows(value, path):
+    if rows := _as_rows(value, path, hints):
         document.blocks.append([_under(path, row) for row in rows] if _prefix(path) else rows)
     elif isinstance(value, dict):
         measured = {len(item) for name, item in value.items() if isinstance(item, list) and _is_measure(name)}
         columns = {name: item for name, item in value.items() if _is_column(name, item, measured)}
         document.blocks += [[_under(path, row) for row in rows] for rows in _zipped(columns)]
+        timed = {tuple(item): name for name, item in value.items() if isinstance(item, dict) and _tells_time(name)}
         for name, item in value.items():
             if isinstance(item, dict) and vocabulary.SETTINGS.fullmatch(key(name)):
                 document.params |= flatten(item)
             elif name not in columns:
-                _collect(document, [*path, name], item)
+                _collect(document, [*path, name], item, [timed.get(tuple(item), "")] if isinstance(item, dict) else [])
     elif path and (not isinstance(value, list) or len(value) <= 64):
         document.params[".".join(path)] = value
 
 
-def _as_rows(value: Any, path: list[str]) -> list[Row] | None:
+def _as_rows(value: Any, path: list[str], hints: Sequence[str]) -> list[Row] | None:
     """The rows of a list of objects, numbers or pairs, or of an object whose keys count."""
     if isinstance(value, dict):
         if isinstance(value.get("columns"), list) and _is_matrix(value.get("data")):
             return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
-        return _numbered_rows(value)
+        rows = _numbered_rows(value)
+        return rows if rows and _keys_are_steps(value, path, hints) else None
     if not isinstance(value, list) or not value:
         return None
     if all(isinstance(item, dict) for item in value):
@@ -130,6 +138,33 @@ def _numbered_rows(value: dict[str, Any]) -> list[Row] | None:
         row = item if isinstance(item, dict) else {"value": item}
         rows.append(row if any(map(_is_counter, row)) else {word or "step": int(count)} | row)
     return rows if any(_is_number(cell) or isinstance(cell, dict) for cell in rows[0].values()) else None
+
+
+def _keys_are_steps(value: dict[str, Any], path: list[str], hints: Sequence[str]) -> bool:
+    """Whether the keys of `{"1": 0.8, "2": 0.9}` count training. As often, they are the numbers of classes or folds."""
+    first = next(iter(value.values()))
+    inner = list(flatten(first)) if isinstance(first, dict) else []
+    if not all(map(str.isdigit, value)) or any(map(_is_counter, inner)):
+        return True
+    if any(vocabulary.BY_CLASS.fullmatch(key(name)) for name in path[-1:] or hints):
+        return False
+    gaps = set(np.diff(list(map(int, value))).tolist())
+    return any(map(_tells_time, [*path, *hints, *inner])) or min(gaps) >= _STEP_GAP or _has_trend(value)
+
+
+def _tells_time(name: str) -> bool:
+    return is_learning_rate(name) or vocabulary.OVER_TIME.search(key(name)) is not None
+
+
+def _has_trend(value: dict[str, Any]) -> bool:
+    """Whether the first measurement mostly rises, or mostly falls, with the keys. Scores of classes do neither."""
+    rows = (flatten(item).values() if isinstance(item, dict) else [item] for item in value.values())
+    scores = [next((cell for cell in row if isinstance(cell, float)), 0.0) for row in rows]
+    if len(set(scores)) < _TREND_POINTS:
+        return False
+    ranks = np.unique(scores, return_inverse=True)[1]
+    # Chance gives a correlation of about 1 / sqrt(n).
+    return bool(abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > min(0.85, 3 / len(ranks) ** 0.5))
 
 
 def _is_column(name: str, item: Any, measured: set[int]) -> bool:

@@ -50,6 +50,12 @@ SETTINGS = _any_of(
 )
 # Keys whose only job is to hold the measurements.
 WRAPPER = _any_of("metrics data logs? values scalars stats results? history log_history records rows epochs steps")
+# Objects whose numbered keys are not steps, and words (found anywhere in a key) that say they are.
+BY_CLASS = _any_of(
+    "class(es)? cls labels? categor(y|ies) folds? seeds? trials? clients? tasks? layers? cases? k",
+    r"(?:\w+_)?(?:(?:per|by|each)_?{0}|{0}_?wise)(?:_\w+)?|{0}|class_(?!\w*loss)\w+",
+)
+OVER_TIME = re.compile(r"loss|reward|epoch|step|iter|round|episode|history|curve|progress|train|(^|_)logs?($|_)")
 SUMMARY_ROW = _any_of("(grand_)?totals? sum mean avg average median std min max best")
 # Forecasts and bookkeeping.
 NOT_A_CURVE = _any_of(r"eta(_\w+)? (\w+_)?remaining(_\w+)? time_left percent(age)? progress pid lineno levelno")
