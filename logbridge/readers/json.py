@@ -149,9 +149,8 @@ def _observe_value(value: Any, source: Source, options: ReadOptions) -> Iterator
 
 def _observe_rows(table: Table, source: Source, options: ReadOptions, name: str = "") -> Iterator[Observations | Run]:
     from logbridge.readers.tabular.observing import Context, observe_table
-    from logbridge.readers.tabular.roles import named
 
-    messages = named(table.words, vocabulary.MESSAGE)
+    messages = vocabulary.named(table.words, vocabulary.MESSAGE)
     if not messages or any(map(vocabulary.names_metric, table.numbers)):
         yield from observe_table(table, options, Context(name))
         return

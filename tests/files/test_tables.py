@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 import logbridge
 from logbridge.jobs import registry
 from logbridge.model.errors import NoCurvesError, SourceError
+from logbridge.model.options import ReadOptions
+from logbridge.readers.table import TableReader
 from logbridge.sources import open_source
 
 CLEAN = as_csv(ROWS)
@@ -255,3 +257,46 @@ def test_wider_rows_are_reported_and_the_table_is_read(tmp_path, extra):
     run = only_run(save(tmp_path / "t.csv", CLEAN + "".join(f"{n},1.5,2.5,{extra}\n" for n in range(20))))
     assert (run.format, curves(run)) == ("table", CURVES)
     assert [(one.line, one.count) for one in run.notices if "more cells than the header" in one.message] == [(8, 20)]
+
+
+def observe(path):
+    [said] = TableReader().read(open_source(path), ReadOptions())
+    return said
+
+
+def test_columns_that_are_no_curves_reach_inference_with_their_roles(tmp_path):
+    rows = [
+        {"index": n, "step": n + 1, "iter": n + 1, "loss": loss, "rank": 0, "batch_size": 8, "eta": 60 - n}
+        for n, loss in enumerate(LOSS)
+    ]
+    [records] = observe(path := save(tmp_path / "t.csv", as_csv(rows))).records
+    assert {field.name: field.role for field in records.fields} == {
+        "step": "step",
+        "loss": "metric",
+        "index": "ignored",
+        "iter": "ignored",
+        "eta": "ignored",
+        "rank": "label",
+        "batch_size": "param",
+    }
+    assert curves(only_run(path)) == {"train/loss": CURVES["train/loss"]}
+
+
+def test_an_ignored_column_with_gaps_divides_no_rows(tmp_path):
+    rows = [row | {"eta": 60 - row["epoch"]} if row["epoch"] % 2 else row for row in ROWS]
+    main, eta = observe(path := save(tmp_path / "t.csv", as_csv(rows))).records
+    assert (len(main.positions), eta.lines.tolist(), eta.fields[0].values.tolist()) == (6, [2, 4, 6], [59, 57, 55])
+    assert curves(only_run(path)) == CURVES
+
+
+def test_a_dialect_is_named_and_its_bookkeeping_is_handed_over(tmp_path):
+    said = observe(save(tmp_path / "t.csv", as_csv([row | {"dur": 1.5, "train_batch_count": 40} for row in ROWS])))
+    roles = {field.name: field.role for field in said.records[0].fields}
+    assert (said.profiles, roles["train_batch_count"]) == (("skorch",), "ignored")
+
+
+@pytest.mark.parametrize("column", ["fold", "Seed", "trial", "run_id", "fold_idx"])
+def test_the_number_that_divides_a_table_is_a_param_of_each_run(tmp_path, column):
+    rows = [{column: number} | row for row in ROWS for number in (3, 7)]
+    runs = logbridge.read(save(tmp_path / "t.csv", as_csv(rows)))
+    assert [(run.params, curves(run)) for run in runs] == [({column: 3}, CURVES), ({column: 7}, CURVES)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from logbridge.model import limits
 from logbridge.model.notices import Notice
-from logbridge.model.observations import Param
+from logbridge.model.observations import Param, Role
 from logbridge.model.run import Bools, Ints
 from logbridge.readers.settings import flatten
 from logbridge.readers.tabular import cells, vocabulary
@@ -47,6 +47,15 @@ class Column:
         filled[self.rows] = True
         return filled
 
+    def converted(self, convert: Callable[[str], Any]) -> "Column | None":
+        """The column's words as numbers, if nearly all of them convert."""
+        if convert(str(self.values[0])) is None:
+            return None
+        values = [convert(str(text)) for text in self.values]
+        good = np.array([value is not None for value in values])
+        kept = np.array([value for value in values if value is not None], np.float64)
+        return Column(self.rows[good], kept) if good.mean() > 0.9 else None
+
     def is_constant(self) -> bool:
         return bool((self.values == self.values[:1]).all())
 
@@ -59,14 +68,24 @@ class Table:
     lines: Ints | None = None
     params: list[Param] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    aside: list[tuple[str, Role, Column]] = field(default_factory=list)
+    """The columns of numbers that are known not to be curves, each with its name and what it is."""
+
+    def set_aside(self, name: str, role: Role) -> Column:
+        column = self.numbers.pop(name)
+        self.aside.append((name, role, column))
+        return column
 
     def only(self, keep: Bools) -> "Table":
         """The rows that `keep` selects, numbered afresh."""
         renumbered = np.cumsum(keep) - 1
 
+        def part_of(column: Column) -> Column | None:
+            part = column.where(keep[column.rows])
+            return Column(renumbered[part.rows], part.values) if len(part.rows) else None
+
         def kept(columns: dict[str, Column]) -> dict[str, Column]:
-            some = {name: column.where(keep[column.rows]) for name, column in columns.items()}
-            return {name: Column(renumbered[part.rows], part.values) for name, part in some.items() if len(part.rows)}
+            return {name: part for name, column in columns.items() if (part := part_of(column))}
 
         return Table(
             int(keep.sum()),
@@ -75,6 +94,7 @@ class Table:
             None if self.lines is None else self.lines[keep],
             self._params_of(keep),
             list(self.notices),
+            [(name, role, part) for name, role, column in self.aside if (part := part_of(column))],
         )
 
     def _params_of(self, keep: Bools) -> list[Param]:

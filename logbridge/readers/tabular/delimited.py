@@ -127,7 +127,7 @@ def _under_header(lines: list[str], delimiter: str) -> Layout | None:
         if len(filled) == 1 and any(map(vocabulary.names_metric, header)):
             return Layout(delimiter, tuple(header), index + 1, clean=False)
         # A row of units may follow the header, and a title may look like one.
-        speaks = [sum(map(vocabulary.names_metric, row)) for row in (header, *body[:1])]
+        speaks = [sum(map(vocabulary.names_metric, row[:_SAMPLE_ROWS])) for row in (header, *body[:1])]
         if not any(
             map(has_number, body[: 2 if speaks[0] > speaks[-1] and [len(header)] == list(map(len, body[:1])) else 1])
         ):

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from logbridge.readers.tabular.vocabulary import named
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -89,3 +91,8 @@ HEADERLESS = {
         metrics/precision metrics/recall metrics/mAP_0.5 metrics/mAP_0.5:0.95 val/box_loss val/obj_loss val/cls_loss
     """
 }
+
+
+def dialect_of(names: list[str]) -> Dialect:
+    """The dialect of a table with these columns."""
+    return next((one for one in DIALECTS if all(named(names, column) for column in one.columns.split())), Dialect())

@@ -13,8 +13,7 @@ from logbridge.model.run import Run
 from logbridge.readers.tabular.columns import Column, Table
 from logbridge.readers.tabular.dialects import Dialect
 from logbridge.readers.tabular.observing import Context, observe_table
-from logbridge.readers.tabular.roles import named
-from logbridge.readers.tabular.vocabulary import key
+from logbridge.readers.tabular.vocabulary import key, named
 
 TENSORBOARD_COLUMNS = ["wall_time", "step", "value"]
 _DOWNLOAD_NAME = re.compile(r"run[-_](.*?)[-_,]tag[-_](.+)")

@@ -16,11 +16,12 @@ from logbridge.model.observations import Field, Observations, Records
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Floats, Ints, Run, Series
 from logbridge.model.vocabulary import INDEXES
-from logbridge.readers.tabular import roles, vocabulary
+from logbridge.readers.tabular import vocabulary
+from logbridge.readers.tabular.axes import MOST_CANDIDATES, SPLITS, Axes, take_axes
+from logbridge.readers.tabular.bookkeeping import as_param, take_params
 from logbridge.readers.tabular.columns import Column, Table
-from logbridge.readers.tabular.dialects import Dialect
-from logbridge.readers.tabular.roles import SPLITS, Axes, named
-from logbridge.readers.tabular.vocabulary import key
+from logbridge.readers.tabular.dialects import Dialect, dialect_of
+from logbridge.readers.tabular.vocabulary import key, named
 
 
 @dataclass(frozen=True)
@@ -36,28 +37,29 @@ class Context:
 def observe_table(table: Table, options: ReadOptions, context: Context) -> Iterator[Observations | Run]:
     """The observations of each run in a table. A table that is not about training gives none."""
     _widen(table)
-    dialect = context.dialect or roles.dialect_of(table)
+    dialect = context.dialect or dialect_of([*table.numbers, *table.words])
+    profiles = (dialect.name,) if dialect.name else ()
     elapsed = next((table.numbers[name] for name in named(table.numbers, dialect.since_start)), None)
-    axes = roles.take_axes(table, dialect, options.tz, context.start_time)
+    axes = take_axes(table, dialect, options.tz, context.start_time)
     if context.split and not axes.splits.any():
         axes.splits[:] = SPLITS.index(context.split)
     if not _is_training(table, axes, dialect):
-        yield Observations(params=table.params, notices=table.notices)
+        yield Observations(params=table.params, notices=table.notices, profiles=profiles)
         return
     start = context.start_time
     if start is None and elapsed and axes.times is not None:
         start = float(axes.times[elapsed.rows[0]] - elapsed.values[0])
         start = start if np.isfinite(start) else None
-    for name, part, part_axes in _runs(table, axes):
-        name = "_".join(filter(None, (context.name, name)))
+    for labels, part, part_axes in _runs(table, axes):
+        name = "_".join(filter(None, (context.name, *labels.values())))
         if dialect.final and "step" in part_axes.counters:
             yield Run(name, _series(part, part_axes), start_time=start, step_from=dialect.step, notices=part.notices)
             continue
         _separate_kinds(part, part_axes)
         _take_header_rows(part, part_axes)
-        roles.take_params(part, dialect)
+        take_params(part, dialect, labels)
         records = _records(part, part_axes, dialect)
-        yield Observations(records, part.params, notices=part.notices, name=name, start_time=start)
+        yield Observations(records, part.params, notices=part.notices, name=name, start_time=start, profiles=profiles)
 
 
 def _widen(table: Table) -> None:
@@ -114,8 +116,8 @@ def _labels(name: str, column: Column, size: int) -> tuple[list[str], Ints]:
     return list(codes), Column(column.rows, np.array([codes[text] for text in texts])).spread(size, 0)
 
 
-def _runs(table: Table, axes: Axes) -> Iterator[tuple[str, Table, Axes]]:
-    """The table, divided by the columns that name a run, such as `model` and `fold`."""
+def _runs(table: Table, axes: Axes) -> Iterator[tuple[dict[str, str], Table, Axes]]:
+    """The table, divided by the columns that name a run, such as `model` and `fold`, with their labels."""
     columns = table.words | table.numbers
     for name in named(columns, vocabulary.RUN_COLUMN):
         column = columns[name]
@@ -127,9 +129,9 @@ def _runs(table: Table, axes: Axes) -> Iterator[tuple[str, Table, Axes]]:
         limits.check_runs(len(labels) - 1)
         for code, some, some_axes in _divided(table, axes, codes):
             for inner, part, part_axes in _runs(some, some_axes):
-                yield "_".join(filter(None, (labels[code], inner))), part, part_axes
+                yield {name: labels[code]} | inner, part, part_axes
         return
-    yield "", table, axes
+    yield {}, table, axes
 
 
 def _divided(table: Table, axes: Axes, codes: Ints) -> Iterator[tuple[int, Table, Axes]]:
@@ -147,12 +149,12 @@ def _separate_kinds(table: Table, axes: Axes) -> None:
     indexes = {name: column for name, column in table.numbers.items() if key(name).removesuffix("_id") in INDEXES}
     most = min(200, table.size / 2)
     varied = (item for item in (table.words | indexes).items() if 1 < len(set(item[1].values.tolist())) <= most)
-    for name, column in islice(varied, roles.MOST_CANDIDATES):
+    for name, column in islice(varied, MOST_CANDIDATES):
         labels, codes = _labels(name, column, table.size)
         if 2 * _repeats(table, axes, codes) >= _repeats(table, axes, codes * 0):
             continue
-        table.words.pop(name, None)
-        table.numbers.pop(name, None)
+        if table.words.pop(name, None) is None and name in table.numbers:
+            table.set_aside(name, "label")
         prefixes = np.array([label and f"{label}/" for label in labels], object)[codes]
         parts = {name: _by_label(column, prefixes[column.rows]) for name, column in table.numbers.items()}
         table.numbers = {
@@ -172,13 +174,14 @@ def _take_header_rows(table: Table, axes: Axes) -> None:
         header = (column.rows < first) & ~counted[column.rows]
         lone = len(column.rows) == 1 and not counted[column.rows[0]] and not vocabulary.names_metric(name)
         if lone or (header.sum() == 1 and first <= 5 and ("lr" in name or len(column.rows) == 1)):
-            table.params.append(roles.as_param(name, column))
+            table.params.append(as_param(name, column))
+            table.aside.append((name, "param", Column(column.rows[:1], column.values[:1])))
             table.numbers[name] = Column(column.rows[1:], column.values[1:])
     table.numbers = {name: column for name, column in table.numbers.items() if len(column.rows)}
 
 
 def _records(table: Table, axes: Axes, dialect: Dialect) -> list[Records]:
-    """One `Records` for each set of rows that fill the same columns."""
+    """One `Records` for each set of rows that fill the same columns. Columns that were set aside divide no rows."""
     random = np.random.default_rng(0)
     filled = [column.rows for column in table.numbers.values()]
     filled += [np.flatnonzero(~np.isnan(counter.values)) for counter in axes.counters.values()]
@@ -189,13 +192,23 @@ def _records(table: Table, axes: Axes, dialect: Dialect) -> list[Records]:
     fields: dict[int, list[Field]] = defaultdict(list)
     rows_of = {}
     for name, column in table.numbers.items():
-        order = np.argsort(kinds[column.rows], kind="stable")
-        for part in np.split(order, np.flatnonzero(np.diff(kinds[column.rows][order])) + 1):
-            kind = int(kinds[column.rows[part[0]]])
-            rows_of[kind] = column.rows[part]
-            fields[kind].append(_field(name, column.values[part], dialect))
+        for kind, part in _by_kind(column, kinds):
+            rows_of[kind] = part.rows
+            fields[kind].append(_field(name, part.values, dialect))
     positions = _positions(table, axes)
-    records = []
+    records, apart = [], []
+    for name, role, column in table.aside:
+        rest = []
+        for kind, part in _by_kind(column, kinds):
+            if len(part.rows) == len(rows_of.get(kind, ())):
+                fields[kind].append(Field(name, part.values, role))
+            else:
+                rest.append(kind)
+        if rest:  # with no counters, these rows cannot move the axis
+            part = column.where(np.isin(kinds[column.rows], rest))
+            lines = None if table.lines is None else table.lines[part.rows]
+            alone = Records(positions[part.rows], [Field(name, part.values, role)], lines)
+            apart.append(alone.take(np.argsort(alone.positions)))
     for kind, rows in sorted(rows_of.items(), key=lambda item: positions[item[1][0]]):
         order = np.argsort(positions[rows])
         rows, measured = rows[order], [field.take(order) for field in fields[kind]]
@@ -204,7 +217,14 @@ def _records(table: Table, axes: Axes, dialect: Dialect) -> list[Records]:
         times, ranks = (None if column is None else column[rows] for column in (axes.times, axes.ranks))
         split = SPLITS[axes.splits[rows[0]]]
         records.append(Records(positions[rows], counters + measured, lines, times, split, ranks))
-    return records
+    return records + apart
+
+
+def _by_kind(column: Column, kinds: Ints) -> Iterator[tuple[int, Column]]:
+    own = kinds[column.rows]
+    order = np.argsort(own, kind="stable")
+    for part in np.split(order, np.flatnonzero(np.diff(own[order])) + 1):
+        yield int(own[part[0]]), Column(column.rows[part], column.values[part])
 
 
 def _field(name: str, values: Floats, dialect: Dialect) -> Field:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from logbridge.model.vocabulary import is_learning_rate, is_result, words
@@ -16,6 +17,14 @@ def key(name: str) -> str:
     """A name in lower case with `_` between its words: `Wall time` and `wallTime` give `wall_time`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", unicodedata.normalize("NFKC", name))
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def named(columns: Iterable[str], pattern: re.Pattern[str] | str | None) -> list[str]:
+    """The columns whose name or key matches, those without a prefix first."""
+    if not pattern:
+        return []
+    matches = re.compile(pattern).fullmatch
+    return sorted((name for name in columns if matches(key(name)) or matches(name)), key=len)
 
 
 # The earlier a counter stands here, the better a step it makes.
@@ -40,7 +49,12 @@ LENGTH = _any_of("(total|max)_(steps|iters|iterations) num_training_steps")
 EPOCHS = _any_of("(total|max|num|n)_epochs")
 CLOCK = _any_of("time_?stamps? wall_?time (unix|log|local)_time date_?time time ts date asctime created(_at)? t")
 SPLIT_COLUMN = _any_of("split mode phase stage set subset partition type kind event data(set)? prefix tag name")
-RUN_COLUMN = _any_of("(run|trial|exp|experiment|model)(_name|_id)? method optimizer arch variant fold seed name")
+RUN_COLUMN = _any_of(
+    """
+    (run|trial|exp|experiment|model)(_name|_id)? method optimizer arch variant name
+    (cv_|k_?)?fold (random_)?seed repeat repetition (fold|seed|trial|run)_(id|idx|index|no|num|number)
+    """
+)
 RANK_COLUMN = _any_of("(global_|local_)?rank")
 NAME_COLUMN = _any_of("name tag key metric variable metric_name scalar")
 VALUE_COLUMN = _any_of("value values metric_value y")

@@ -1,26 +1,23 @@
-"""Works out what each column of a table is: a counter, the clock, a split, a param or a measurement."""
+"""Finds the columns that place each row of a table: the counters, the clock, the split and the rank."""
 
 import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import datetime, tzinfo
-from functools import partial
-from typing import Any
+from datetime import tzinfo
 
 import numpy as np
 
-from logbridge.model.notices import Notice
-from logbridge.model.observations import Field, Param, Role
+from logbridge.model.observations import Field, Role
 from logbridge.model.run import Bools, Floats, Ints
 from logbridge.model.vocabulary import split_in
 from logbridge.readers.tabular import cells, vocabulary
-from logbridge.readers.tabular.columns import Column, Table, some_of
-from logbridge.readers.tabular.dialects import DIALECTS, Dialect
-from logbridge.readers.tabular.vocabulary import key
+from logbridge.readers.tabular.bookkeeping import set_bookkeeping_aside
+from logbridge.readers.tabular.clock import take_times
+from logbridge.readers.tabular.columns import Column, Table
+from logbridge.readers.tabular.dialects import Dialect
+from logbridge.readers.tabular.vocabulary import key, named
 
 SPLITS = (None, "train", "val", "test", "eval")
 MOST_CANDIDATES = 50  # columns tried for one role, since each try is a pass over all the rows
-_YEAR_2001 = 1e9
 _LARGEST = 2.0**53
 
 
@@ -39,72 +36,24 @@ class Axes:
         return Axes(self.splits[keep], counters, *(None if c is None else c[keep] for c in (self.times, self.ranks)))
 
 
-def dialect_of(table: Table) -> Dialect:
-    names = [*table.numbers, *table.words]
-    return next((one for one in DIALECTS if all(named(names, column) for column in one.columns.split())), Dialect())
-
-
-def named(columns: Iterable[str], pattern: re.Pattern[str] | str | None) -> list[str]:
-    """The columns whose name or key matches, those without a prefix first."""
-    found = [name for name in columns if pattern and (re.fullmatch(pattern, key(name)) or re.fullmatch(pattern, name))]
-    return sorted(found, key=len)
-
-
 def take_axes(table: Table, dialect: Dialect, zone: tzinfo | None, start: float | None) -> Axes:
     """Take the counters, the clock and the split out of a table, along with its bookkeeping."""
-    axes = Axes(_take_splits(table), times=_take_times(table, dialect, zone, start))
+    axes = Axes(_take_splits(table), times=take_times(table, dialect, zone, start))
     _take_counters(table, dialect, axes)
     for values in (axes.times, *(counter.values for counter in axes.counters.values())):
         if values is not None:
             values[np.abs(values) > _LARGEST] = np.nan
     for name in named(table.numbers, vocabulary.RANK_COLUMN)[:1]:
         if not dialect.final and table.numbers[name].values.min() == 0:  # a LoRA's rank is never 0
-            axes.ranks = table.numbers.pop(name).spread(table.size, 0)
+            axes.ranks = table.set_aside(name, "label").spread(table.size, 0)
     _mark_validation_rows(table, dialect, axes)
     _nest_counters(table, axes)
-    for columns in (table.numbers, table.words):
-        for name in {
-            *named(columns, None if dialect.final else vocabulary.NOT_A_CURVE),
-            *named(columns, dialect.ignore),
-        }:
-            del columns[name]
+    set_bookkeeping_aside(table, dialect)
     for name in list(table.words):
-        if "stamp" not in key(name) and (durations := _converted(table.words[name], cells.seconds)):
+        if "stamp" not in key(name) and (durations := table.words[name].converted(cells.seconds)):
             table.numbers[name] = durations
             del table.words[name]
     return axes
-
-
-def take_params(table: Table, dialect: Dialect) -> None:
-    """Move the columns that state a setting into the table's params."""
-    for columns in (table.numbers, table.words):
-        for name, column in list(columns.items()):
-            if dialect.settings and name.startswith(dialect.settings):
-                table.params.append(as_param(name.removeprefix(dialect.settings).replace("/", "."), columns.pop(name)))
-            elif column.is_constant() and (columns is table.words or vocabulary.SETTING.fullmatch(key(name))):
-                stated_once_midway = len(column.rows) == 1 and column.rows[0] > 2
-                if not stated_once_midway or columns is table.numbers:
-                    table.params.append(as_param(name, column))
-                del columns[name]
-    if unused := [name for name in table.words if not vocabulary.SPLIT_COLUMN.fullmatch(key(name))]:
-        table.notices.append(Notice("dropped", f"text in {some_of(unused)}", count=len(unused), code="text-columns"))
-
-
-def as_param(name: str, column: Column) -> Param:
-    value: Any = column.values[:1].tolist()[0]
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        value = int(value)
-    return Param(name, {"True": True, "False": False}.get(value, value), 0)
-
-
-def _converted(column: Column, convert: Callable[[str], Any]) -> Column | None:
-    """The column's words as numbers, if nearly all of them convert."""
-    if convert(str(column.values[0])) is None:
-        return None
-    values = [convert(str(text)) for text in column.values]
-    good = np.array([value is not None for value in values])
-    kept = np.array([value for value in values if value is not None], np.float64)
-    return Column(column.rows[good], kept) if good.mean() > 0.9 else None
 
 
 def _take_splits(table: Table) -> Ints:
@@ -121,41 +70,6 @@ def _take_splits(table: Table) -> Ints:
     return splits
 
 
-def _take_times(table: Table, dialect: Dialect, zone: tzinfo | None, start: float | None) -> Floats | None:
-    clocks = []
-    for name in named(table.numbers, vocabulary.CLOCK):
-        column = table.numbers[name]
-        if column.values.min() > _YEAR_2001 and np.isfinite(column.values).all():
-            unit = 1000.0 ** (np.log10(column.values[0] / _YEAR_2001) // 3)  # seconds, milliseconds, …
-            clocks.append(Column(table.numbers.pop(name).rows, column.values / unit))
-        elif re.search("date|stamp", key(name)) and ((column.values > 36_000) & (column.values < 73_000)).all():
-            origin = datetime(2000, 1, 1, tzinfo=zone).timestamp()  # a spreadsheet's day 36,526
-            clocks.append(Column(table.numbers.pop(name).rows, (origin + (column.values - 36_526) * 86_400).round()))
-    for name in named(table.words, vocabulary.CLOCK):
-        if dates := _dates(table, name, zone):
-            clocks.append(dates)
-            del table.words[name]
-    if start is not None:
-        elapsed = [table.numbers[name] for name in named(table.numbers, dialect.since_start)]
-        clocks += [Column(column.rows, column.values + start) for column in elapsed]
-    return clocks[0].spread(table.size) if clocks else None
-
-
-def _dates(table: Table, name: str, zone: tzinfo | None) -> Column | None:
-    """`03/04/2024` is read in the order that keeps the column's dates close together."""
-    column = table.words[name]
-    month_first = _converted(column, partial(cells.unix_time, zone=zone))
-    if not (month_first and (short := re.match(r"\d\d?([-./])\d", sample := str(column.values[0])))):
-        return month_first
-    day_first = _converted(column, partial(cells.unix_time, zone=zone, day_first=True)) or month_first
-    saving = np.ptp(month_first.values) - np.ptp(day_first.values)
-    if abs(saving) > 7200 or month_first.values[0] == day_first.values[0]:
-        return day_first if saving > 0 else month_first
-    order = "month" if short[1] == "/" else "day"
-    table.notices.append(Notice("guessed", f"{sample} in {name} was read with the {order} first", code="date-order"))
-    return month_first if order == "month" else day_first
-
-
 def _take_counters(table: Table, dialect: Dialect, axes: Axes) -> None:
     if not dialect.final and (epoch := _take_counter(table, [vocabulary.EPOCH], vocabulary.EPOCHS, "epoch")):
         axes.counters["epoch"] = epoch
@@ -165,9 +79,9 @@ def _take_counters(table: Table, dialect: Dialect, axes: Axes) -> None:
         step = Field(f"sum of {name}", np.nancumsum(table.numbers[name].spread(table.size)), "step")
     indexes = named(table.numbers, vocabulary.INDEX)
     if step is None and indexes and not axes.counters and (np.diff(table.numbers[indexes[0]].values) > 0).all():
-        step = Field("row", table.numbers[indexes[0]].spread(table.size), "step")
+        step = Field("row", table.numbers.pop(indexes.pop(0)).spread(table.size), "step")
     for name in indexes:
-        del table.numbers[name]
+        table.set_aside(name, "ignored")
     if step is None:
         return
     axes.counters["step"] = step
@@ -177,7 +91,7 @@ def _take_counters(table: Table, dialect: Dialect, axes: Axes) -> None:
         same = (other.values == step.values[other.rows])[~own].all()
         if (same or key(name).startswith("batch")) and _counts(name, other, "step"):
             step.values[other.rows[own]] = other.values[own]  # `step` on some rows and `iter` on the rest
-            del table.numbers[name]
+            table.set_aside(name, "ignored")
 
 
 def _take_counter(
@@ -188,7 +102,7 @@ def _take_counter(
     found = []
     names = [name for pattern in patterns for name in named([*table.numbers, *table.words], pattern)]
     for name in names[:MOST_CANDIDATES]:
-        if name in table.words and (pairs := _converted(table.words[name], cells.count)):
+        if name in table.words and (pairs := table.words[name].converted(cells.count)):
             counts, lengths = (Column(pairs.rows, values).spread(table.size) for values in pairs.values.T)
             found.append(Field(name, counts, role, announced if np.isnan(lengths).all() else lengths))
         elif name in table.numbers and name not in totals and (sure or _counts(name, table.numbers[name], role)):
