@@ -72,6 +72,13 @@ def block(step, time, loss, acc, lr, grad_norm, tps):
     )
 
 
+def changing_text_line(step, time, *values):
+    """A request's id and a file's name, which no two lines share."""
+    key = step * 0x9E3779B97F4A7C15 % 2**64
+    name = WORDS[key % len(WORDS)] + WORDS[step % len(WORDS)]
+    return f"{step_line(step, f'{time} [req {key:016x}]', *values)[:-1]} | file={name}.wav\n"
+
+
 def steps_in(size, layout=step_line):
     """How many steps fill about `size` bytes."""
     sample = layout(500_500, START, 1.2345, 0.5678, 2.345e-4, 1.234, 51234.5)

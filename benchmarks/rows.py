@@ -98,6 +98,10 @@ def read_layout(layout, bench):
     return reading(bench.log_of_size(100 * MB, layout)), reading(bench.log_of_size(100 * MB))
 
 
+def read_changing_text(bench):
+    return [reading(bench.log_of_size(10 * MB, layout)) for layout in (inputs.changing_text_line, inputs.step_line)]
+
+
 def read_events(bench):
     log = bench.log_of_points(1_000_000)
     events = replace(log, path=bench.folder / "events")
@@ -198,6 +202,9 @@ ROWS = {
     "read-meters": layout_row("MetricLogger lines", inputs.metric_logger_line),
     "read-bars": layout_row("tqdm redraws", inputs.tqdm_redraw),
     "read-blocks": layout_row("multi-line blocks", inputs.block),
+    "read-changing-text": Row(
+        "reading 10 MB with an id and a file name on each line", "the step log", read_changing_text, within(12)
+    ),
     "read-events": Row("reading 1M points of event files", "`EventAccumulator`", read_events, faster(6)),
     "start-up": Row("a 10 KB log to TensorBoard", "`import numpy`", start_up, within(4)),
     "backfill-jobs": Row("backfill of 1,000 logs of 100 KB, `--jobs 2`", "`--jobs 1`", backfills, faster(1.7)),

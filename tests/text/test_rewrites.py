@@ -5,12 +5,12 @@ import re
 import pytest
 
 from logbridge import ReadOptions
-from logbridge.readers.text import observe, rewrites
+from logbridge.readers.text import observe
 from logbridge.readers.text.notation import notate, regex
 from logbridge.readers.text.numbers import mask
+from logbridge.readers.text.spellings import SPELLINGS
 
-REWRITES = [*rewrites.SPELLINGS, *rewrites.FRAMEWORKS]
-each_rewrite = pytest.mark.parametrize("rule", REWRITES, ids=lambda rule: rule.sample)
+each_rewrite = pytest.mark.parametrize("rule", SPELLINGS, ids=lambda rule: rule.sample)
 
 
 @each_rewrite

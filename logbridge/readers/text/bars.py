@@ -23,6 +23,8 @@ _FASTPROGRESS = rf"\|[-{_FILL}]*\| §% \[{_COUNT} [^\]]*\](?P<glued>.*)"
 _MMCV = rf"\[[> ]*\] {_COUNT},.*?ETA:(?: *§s)?(?P<glued>.*)"
 
 _MAY_BE_BAR = regex(rf"[§%\w?] \[[§?]|\[[=>. ]|[{_FILL}]|- §m?s")
+# A short redraw leaves the end of a longer one showing: `4.8it/s]  7.9it/s]`. Its bracket closes nothing.
+_LEFTOVER = regex(r"^[^\[]*\]")
 _HOME_MADE = regex(rf"\[[=>.#-]{{3,}}[ .]*\]|\|?[{_FILL}][{_FILL} ]*\|?")
 
 
@@ -43,7 +45,8 @@ def find_bar(text: str) -> Bar | None:
             parts = match.groupdict()
             count = parts["count"] or parts["open"]
             before = text[: match.start()].rstrip(" :")
-            return Bar(before, count, parts["total"], parts.get("after") or "", parts.get("glued") or "")
+            glued = _LEFTOVER.sub("", parts.get("glued") or "")
+            return Bar(before, count, parts["total"], parts.get("after") or "", glued)
     return None
 
 

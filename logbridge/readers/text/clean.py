@@ -17,6 +17,8 @@ _LINE_END = re.compile(rb"\r(?<!\r\r)\r*\n")  # tried once for a run of returns,
 _BACKSPACES = re.compile(rb"\x08+")
 _SPACED_ZONE = re.compile(rb"(:\d\d(?:[.,]\d+)?) (?=[-+][01]\d:?[034][05]\b)")  # else read as a signed number
 _TASK_LABEL = re.compile(rb"^ *(\d{1,4}): ", re.MULTILINE)
+_GREP_NUMBER = re.compile(rb"^([1-9]\d{0,8})[:-]", re.MULTILINE)
+_OWN_COUNTER = re.compile(rb"(?i)(?:epoch|step|iter|batch)\w*\W{0,3}\d")
 _SAMPLE = 20_000  # bytes that show how a batch's lines begin
 _CONTROLS = bytes(range(8))
 
@@ -39,16 +41,17 @@ def batches(chunks: Iterable[str]) -> Iterator[Batch]:
     line = 1
     held: list[bytes] = []
     opening, encoded = _peek(chunk.encode(errors="replace") for chunk in chunks)
-    is_labelled = _has_task_labels(_ESCAPE.sub(b"", opening)[:_SAMPLE])
+    opening = _ESCAPE.sub(b"", opening)
+    is_labelled, is_grepped = _has_task_labels(opening), _has_grep_numbers(opening)
     for data in encoded:
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         if end:
-            batch, line = _clean(b"".join([*held, data[:end]]), line, is_labelled)
+            batch, line = _clean(b"".join([*held, data[:end]]), line, is_labelled, is_grepped)
             yield batch
             held = []
         held.append(data[end:])
     if rest := b"".join(held):
-        batch, _ = _clean(rest + b"\n", line, is_labelled)
+        batch, _ = _clean(rest + b"\n", line, is_labelled, is_grepped)
         yield Batch(batch.data, batch.lines, unterminated=True)
 
 
@@ -62,7 +65,7 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return b"".join(seen)[:_SAMPLE], chain(seen, chunks)
 
 
-def _clean(data: bytes, line: int, is_labelled: bool) -> tuple[Batch, int]:
+def _clean(data: bytes, line: int, is_labelled: bool, is_grepped: bool) -> tuple[Batch, int]:
     """The batch of some terminated lines, and the number of the line after them."""
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
@@ -70,6 +73,8 @@ def _clean(data: bytes, line: int, is_labelled: bool) -> tuple[Batch, int]:
         data = _PASTED_ESCAPE.sub(b"", data)
     if any(control in data for control in _CONTROLS):
         data = data.translate(None, _CONTROLS)
+    if is_grepped:
+        data = _GREP_NUMBER.sub(b"", data)
     if _SPACED_ZONE.search(data, 0, _SAMPLE):
         data = _SPACED_ZONE.sub(rb"\1", data)
     if is_labelled or (len(data) > _SAMPLE and _has_task_labels(data[:_SAMPLE])):
@@ -90,6 +95,16 @@ def _has_task_labels(data: bytes) -> bool:
     """`srun --label` opens lines with `3: `. So do some counters, but those do not repeat."""
     labels = _TASK_LABEL.findall(data)
     return len(labels) > data.count(b"\n") / 2 and len(set(labels)) <= len(labels) / 2 and not _counts_up(labels)
+
+
+def _has_grep_numbers(data: bytes) -> bool:
+    """`grep -n` opens every line with `124:`. A step does too, but it rises evenly and is the line's only counter."""
+    lines = [line for line in data.split(b"\n")[:-1] if line.strip(b"-\r")]
+    found = [number for line in lines if (number := _GREP_NUMBER.match(line))]
+    if len(found) < max(3, len(lines)) or all(number.string.startswith(b" ", number.end()) for number in found):
+        return False
+    gaps = np.diff([int(number[1]) for number in found])
+    return bool(gaps.min() > 0) and (len(set(gaps[1:-1])) > 1 or _OWN_COUNTER.search(data) is not None)
 
 
 def _counts_up(labels: list[bytes]) -> bool:

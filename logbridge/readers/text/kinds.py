@@ -30,16 +30,16 @@ class Lines:
     """Of the whole batch."""
     firsts: Ints
     """Where each line's own begin."""
-    count: int
-    """Of values in each line."""
+    places: list[int]
+    """Where the shape's numbers are among each line's own."""
 
     def take(self, rows: Bools) -> "Lines":
         return replace(self, positions=self.positions[rows], numbers=self.numbers[rows], firsts=self.firsts[rows])
 
     def column(self, index: int) -> Floats:
-        if index >= self.count:
-            return np.full(len(self.firsts), notation.CONSTANTS[index - self.count])
-        return self.values[index:].take(self.firsts)
+        if index >= len(self.places):
+            return np.full(len(self.firsts), notation.CONSTANTS[index - len(self.places)])
+        return self.values[self.places[index] :].take(self.firsts)
 
     def sum(self, terms: Terms) -> Floats:
         if len(terms) == 1:

@@ -21,6 +21,7 @@ from logbridge.readers.text.prefixes import message_of
 from logbridge.readers.text.records import above_rows, records_of
 from logbridge.readers.text.scan import Line, Scan
 from logbridge.readers.text.stamps import unix_times
+from logbridge.readers.text.trials import by_trial
 
 _LINES_COMPARED = 5000
 _Text = TypeVar("_Text", Line, Mark)
@@ -39,13 +40,19 @@ def read_text(chunks: Iterable[str], options: ReadOptions, modified: float | Non
         scan.add(batch, taken)
 
     sections, headers, said.headings = scan.sections.collect(), scan.headers.collect(), scan.headings.collect()
-    said.records = read_blocks(records_of(scan, headers), sections) + _place_matches(matcher.records(), matched)
+    records = records_of(scan, headers)
+    scan.frameworks.label(records)
+    for profile in scan.frameworks.identified:
+        records = by_trial(records, profile.trials) if profile.trials else records
+    said.records = read_blocks(records, sections) + _place_matches(matcher.records(), matched)
+    said.profiles = tuple(profile.name for profile in scan.frameworks.identified)
     said.notices += matcher.notices()
     if scan.passed_over:
         message = "lines that name no result or counter, in a log of very many kinds of line"
         said.notices.append(Notice("dropped", message, count=scan.passed_over, code="too-many-line-kinds"))
     heading = above_rows(headers, said.records)
-    said.params = list(params_of(_messages([line for line in scan.kept if line.position not in heading])))
+    kept = _messages([line for line in scan.kept if line.position not in heading])
+    said.params = list(params_of(replace(line, text=scan.frameworks.settings_in(line.text)) for line in kept))
     said.marks = _messages(scan.marks)
     _set_times(said, scan, options, modified)
     return said

@@ -1,6 +1,5 @@
 """Runs through a log once, sorting its lines by shape and keeping little but columns of their numbers."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,15 +11,15 @@ from logbridge.model.errors import LimitError
 from logbridge.model.observations import Mark
 from logbridge.model.run import Ints
 from logbridge.model.vocabulary import counter_word, is_result
-from logbridge.readers.text import notation
 from logbridge.readers.text.clean import Batch
+from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.headings import Headings
 from logbridge.readers.text.kinds import Columns, Kind, Lines, essence
 from logbridge.readers.text.marks import kind_of
-from logbridge.readers.text.numbers import DECIMAL, WHOLE, mask
-from logbridge.readers.text.shapes import Part, Shape, Statement, shape_of
+from logbridge.readers.text.numbers import mask
+from logbridge.readers.text.shapes import Part, Shape, Statement
+from logbridge.readers.text.templates import Known, Templates
 
-_MOST_SHAPES = 50_000  # remembered at once
 _LINES_KEPT = 200  # of each shape, as text: settings are printed once a launch
 _MARKS_KEPT = 10_000
 _MOST_MARKS = 100_000  # of all shapes: the first and the last
@@ -30,11 +29,6 @@ LONGEST_KEPT = 100_000
 # Past these, a log's lines are data, and only those that name a result or a counter are taken in.
 _MOST_KINDS = 10_000
 _LINE_OVERHEAD = 200  # bytes
-# Padding and how full a bar is say nothing, and would make a shape of every line.
-_PADDING = re.compile(
-    rb"(?<=  ) +| $|(?<=\x01%\|)[^|\x01\x02]*(?=\|)|(?<=\[=)[=>.]+(?=\])"
-    rb"|(?<=\xe2\x94[\x80\x81])(?:\xe2[\x94\x95][^\x01\x02])+"
-)
 
 
 @dataclass(frozen=True)
@@ -42,17 +36,6 @@ class Line:
     position: int
     number: int
     text: str
-
-
-@dataclass(eq=False)
-class _Known:
-    shape: Shape
-    count: int
-    """Of numbers in the line."""
-    seen: int = 0
-    sample: str = ""
-    kinds: list[Kind | None] | None = None
-    """One for each part of the shape."""
 
 
 class Scan:
@@ -70,7 +53,8 @@ class Scan:
         self.passed_over = 0
         """Lines with numbers that came after `_MOST_KINDS`."""
         self._room = _MOST_TEXT
-        self._shapes = _Shapes()
+        self.frameworks = Frameworks()
+        self._templates = Templates(self.frameworks)
 
     def add(self, batch: Batch, skipped: Ints) -> None:
         """Read a batch. Of the lines whose index is in `skipped`, only the time counts."""
@@ -85,14 +69,14 @@ class Scan:
                 self._add_values(known, lines)
         self.count += len(batch.lines)
 
-    def _by_shape(self, batch: Batch) -> Iterator[tuple[_Known, Lines]]:
+    def _by_shape(self, batch: Batch) -> Iterator[tuple[Known, Lines]]:
         masked = mask(batch.data)
-        shapes, which = self._shapes.look_up(masked.templates)
+        shapes, which = self._templates.look_up(masked.templates, batch)
         counts = np.array([known.count for known in shapes]).take(which)
         firsts = np.cumsum(counts) - counts
         order = np.argsort(which.astype(np.min_scalar_type(len(shapes))), kind="stable")
         for known, rows in zip(shapes, np.split(order, np.cumsum(np.bincount(which))[:-1]), strict=True):
-            yield known, Lines(2 * (self.count + rows), batch.lines[rows], masked.values, firsts[rows], known.count)
+            yield known, Lines(2 * (self.count + rows), batch.lines[rows], masked.values, firsts[rows], known.places)
 
     def _add_stamps(self, shape: Shape, lines: Lines) -> None:
         for offset, part in enumerate(shape.parts):
@@ -100,7 +84,7 @@ class Scan:
                 numbers = {name: lines.column(index) for name, index in stamp.parts.items()}
                 self.stamps[stamp.is_zoned].add(lines.positions + offset, *stamp.columns(numbers))
 
-    def _add_text(self, known: _Known, lines: Lines, batch: Batch) -> None:
+    def _add_text(self, known: Known, lines: Lines, batch: Batch) -> None:
         shape = known.shape
         wanted = max(0, (_MARKS_KEPT if shape.mark else _LINES_KEPT) - known.seen)
         glued = len(shape.parts) > 1
@@ -126,7 +110,7 @@ class Scan:
         if shape.heading:
             self.headings.add(shape.heading, replace(lines, positions=lines.positions + glued))
 
-    def _add_values(self, known: _Known, lines: Lines) -> None:
+    def _add_values(self, known: Known, lines: Lines) -> None:
         known.kinds = known.kinds or [self._kind_of(part) for part in known.shape.parts]
         for is_glued, (part, kind) in enumerate(zip(known.shape.parts, known.kinds, strict=True)):
             if kind:
@@ -162,31 +146,3 @@ def _thinned(lines: Lines) -> Lines:
 def _text(line: bytes) -> str:
     """Nothing for a line too long to search, since a part of it could state a part of a value."""
     return line.decode(errors="replace") if len(line) <= LONGEST_KEPT else ""
-
-
-class _Shapes(dict[bytes, int]):
-    """Numbers each template by its shape, which is worked out on first sight."""
-
-    def __init__(self) -> None:
-        self._known: list[_Known] = []
-        self._unpadded: dict[bytes, int] = {}
-        self._bytes = 0
-
-    def __missing__(self, template: bytes) -> int:
-        self._bytes += len(template)
-        unpadded = _PADDING.sub(b"", template)
-        if unpadded not in self._unpadded:
-            count = template.count(WHOLE) + template.count(DECIMAL)
-            self._unpadded[unpadded] = len(self._known)
-            self._known.append(_Known(shape_of(unpadded) if count < notation.MOST_NUMBERS else Shape(), count))
-        return self.setdefault(template, self._unpadded[unpadded])
-
-    def look_up(self, templates: list[bytes]) -> tuple[list[_Known], Ints]:
-        """The shapes of some lines, and which of them each line has."""
-        if len(self) > _MOST_SHAPES or self._bytes > _MOST_TEXT:
-            self.clear()
-            self._bytes = 0
-            self._known, self._unpadded = [], {}
-        numbers = np.fromiter(map(self.__getitem__, templates), np.int64, len(templates))
-        present = np.bincount(numbers) > 0
-        return [self._known[number] for number in np.flatnonzero(present).tolist()], (np.cumsum(present) - 1)[numbers]

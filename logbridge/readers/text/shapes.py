@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from logbridge.model.observations import MarkKind
 from logbridge.model.vocabulary import counter_word, split_in
 from logbridge.readers.text.bars import Bar, find_bar, without_fill
+from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.marks import HEADING, banner_of, is_heading, mark_of
 from logbridge.readers.text.notation import NUMBER, into_name, notate, regex
 from logbridge.readers.text.pairs import Pairs
@@ -14,20 +15,21 @@ from logbridge.readers.text.tables import Row, is_header, row_of
 from logbridge.readers.text.values import Slot, counted
 from logbridge.readers.text.wording import mark_name_digits
 
-_LONGEST = 30_000  # characters of a line that may hold measurements
 _LONGEST_HEADING = 80
 _DECORATION = " =-*#~_+<>|.:!─━═│"
 # Lines that hold numbers and are never measurements.
 _NOISE = regex(
-    r"\wWarning\b|^\W*(?:[Ww]arning|WARNING)\b|^ *File \"|^wandb:|^ *\([\w§]+\): \w|\bHTTP/§|\[repeated №x across"
-    r"|^ *(?:Sanity [Cc]heck|Validation sanity|Loading |Downloading|Fetching |Map\b|Speed: §ms pre|python\S* )"
-    r"|OVERFLOW!|Namespace\(|^ *(?:Done|DONE) \(t=|\bInference done|^\S*\$ "
+    r"\wWarning\b|^\W*(?:[Ww]arning|WARNING)\b|^ *File \"|^ *\([\w§]+\): \w|\bHTTP/§"
+    r"|^ *(?:Loading |Downloading|Fetching |Map\b|python\S* )|Namespace\(|^\S*\$ "
 )
+# `pprint` wraps a long string anywhere, so a name and its value can be on different lines: ` "0.5, 'acc': "`.
+_WRAPPED_STRING = regex(r"""^(?:\((["'])(?:(?!\1).)* \1| (["'])(?:(?!\2).)*(?: \2|\2\)))$""")
 _PART_OF_TENSOR = regex(r"\[\[§|§\]\]|^[^\w\[\]]*\][\s,]*$|^\s*\[[^\w\]]*$|^\s*\[[^\w\]/]{7,}\][\s,]*$")
-_GLUED_WARNING = r"(?<=[§%\])])(?: ?/|[A-Z]:\\)\S+\.py:№: \w*Warning: .*"
+_GLUED_WARNING = (
+    r"(?:[A-Z]:\\|[^\W\d]|[/.<])[\w§./\\<>@+~-]{0,300}(?:\.py|>):№: \w*Warning: .*"
+    r"|(?<=§)[%|, ]*(?:WARNING|\w*Warning): ?(?! ?§).*"
+)
 _BOXED_PAIR = regex(r"^ *\|([^|§]+)\| *(§%?) *\| *$")
-# Headings that the names below them continue.
-_SECTIONS = regex(r"\|? ?([\w-]+)/ +\| +\|$|IoU metric: (\w+)$|Evaluate annotation type \*(\w+)\*$")
 
 
 @dataclass(frozen=True)
@@ -60,40 +62,37 @@ class Shape:
     """The words of a short line that has no values."""
 
 
-def shape_of(template: bytes) -> Shape:
-    if len(template) > _LONGEST:
-        return Shape()
+def shape_of(template: bytes, frameworks: Frameworks) -> Shape:
     prefix, text = strip_prefix(notate(template))
     bar = find_bar(text)
     if not bar:
-        return _read_message(prefix, text)
+        return _read_message(prefix, text, frameworks)
     while later := find_bar(bar.glued):  # redraws that lost their carriage returns
         bar = later
-    shape = _read_bar(prefix, bar)
+    shape = _read_bar(prefix, bar, frameworks)
     if not bar.glued.strip():
         return shape
-    glued = _read_message(*strip_prefix(bar.glued))
+    glued = _read_message(*strip_prefix(bar.glued), frameworks)
     return replace(glued, parts=shape.parts + glued.parts)
 
 
-def _read_message(prefix: Prefix, text: str) -> Shape:
-    shape = _read_words_and_values(prefix, text)
-    heading = " ".join(text.split()).strip(_DECORATION)
-    if shape.parts[0].statement.slots or len(heading) > _LONGEST_HEADING or not any(map(str.isalpha, heading)):
-        return shape
-    return replace(shape, heading=into_name(heading))
-
-
-def _read_words_and_values(prefix: Prefix, text: str) -> Shape:
-    if "Warning: " in text:
+def _read_message(prefix: Prefix, text: str, frameworks: Frameworks) -> Shape:
+    if "Warning: " in text or "WARNING:" in text:
         text = regex(_GLUED_WARNING).sub("", text)
-    mark = mark_of(text)
+    known = frameworks.read(text)
+    mark = mark_of(text) or (mark_of(known.text) if known.text != text else None)
+    shape = _read_words_and_values(replace(prefix, stamp=prefix.stamp or known.stamp), known.text, mark)
+    heading = " ".join((known.text or text).split()).strip(_DECORATION)
+    is_short = len(heading) <= _LONGEST_HEADING and any(map(str.isalpha, heading))
+    has_values = shape.parts[0].statement.slots or (not known.text and not known.section)
+    return replace(shape, section=known.section, heading=into_name(heading) if is_short and not has_values else None)
+
+
+def _read_words_and_values(prefix: Prefix, text: str, mark: MarkKind | None) -> Shape:
     if mark in ("error", "cancelled"):
         return Shape((Part(prefix),), mark)
-    if _NOISE.search(text, 0, 300):
+    if not text or _NOISE.search(text, 0, 300) or _WRAPPED_STRING.match(text):
         return Shape((Part(prefix),), mark if mark == "resume" and "Loading" in text else None)
-    if section := _SECTIONS.match(text.strip()):
-        return Shape((Part(prefix),), section=next(filter(None, section.groups())))
     message = _plain_pairs(without_fill(text))
     if not NUMBER.search(message):
         banner = Statement(split=banner_of(message), label=HEADING * is_heading(message))
@@ -117,10 +116,11 @@ def _read_values(message: str) -> Statement:
     return Statement(tuple(pairs.slots), None if is_stated else pairs.split, label=pairs.lead)
 
 
-def _read_bar(prefix: Prefix, bar: Bar) -> Shape:
-    if _NOISE.search(bar.before):
+def _read_bar(prefix: Prefix, bar: Bar, frameworks: Frameworks) -> Shape:
+    before = frameworks.read(bar.before).text
+    if (bar.before and not before) or _NOISE.search(before):
         return Shape((Part(prefix),))
-    before = _plain_pairs(bar.before).strip()
+    before = _plain_pairs(before).strip()
     name, header = "", None
     if NUMBER.search(before):
         described = _read_values(before)

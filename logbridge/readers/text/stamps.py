@@ -46,6 +46,8 @@ class Stamp:
 
     def columns(self, numbers: dict[str, Floats]) -> list[Floats]:
         """Each line's date as the digits `yyyymmdd` (zeros for what is missing), and its seconds since midnight."""
+        if "unix" in numbers:
+            return _from_unix(numbers["unix"])
         hour = numbers["hour"]
         if "half" in self.words:
             hour = hour % 12 + 12 * (self.words["half"] == "PM")
@@ -73,6 +75,15 @@ class Stamp:
         if a[0] > 31 or (c[0] < 100 and (a[0] > 12 or self.words["mark"] == "-")):
             return a % 100 * 10000 + 20_000_000 + b * 100 + c
         return c % 100 * 10000 + 20_000_000 + (a * 100 + b if self.words["mark"] == "/" else b * 100 + a)
+
+
+def _from_unix(times: Floats) -> list[Floats]:
+    """Times too large to be seconds are milliseconds."""
+    days, seconds = np.divmod(np.where(times > 1e11, times / 1000, times).clip(0, 1e11), _DAY)
+    dates = days.astype("datetime64[D]")
+    months = dates.astype("datetime64[M]")
+    years, month = np.divmod(months.astype(np.float64), 12)
+    return [(years + 1970) * 10000 + (month + 1) * 100 + (dates - months).astype(np.float64) + 1, seconds]
 
 
 def find_stamp(text: str) -> tuple[Stamp, int, int] | None:

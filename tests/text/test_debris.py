@@ -1,0 +1,62 @@
+"""Text that other programs put before, after or around a line's values."""
+
+import pytest
+from text.reading import measured, read
+
+LOSSES = {"train/loss": {1: 0.9, 2: 0.7, 3: 0.6, 4: 0.5}}
+
+
+def lines(layout, *more):
+    rows = zip(LOSSES["train/loss"].items(), *more, strict=True)
+    return "".join(layout.format(*point, *rest) + "\n" for point, *rest in rows)
+
+
+@pytest.mark.parametrize(
+    "warning",
+    [
+        " || /opt/lib3/crop.py:12: FutureWarning: use size 3",
+        "crop.py:12: UserWarning: old",
+        r" C:\lib\crop.py:12: UserWarning: old",
+        " <string>:3: RuntimeWarning: overflow",
+        "WARNING:tensorflow:slow by 0.25",
+    ],
+)
+def test_a_warning_glued_onto_a_line_costs_no_value(warning):
+    [run] = read(lines("iter {} || Loss: {}" + warning))
+
+    assert measured(run) == LOSSES
+
+
+def test_the_end_of_an_older_redraw_is_no_value():
+    [run] = read(lines(" 25%|██  | {}/4 [00:01<00:03, 1.5it/s, loss={}], acc=0.{}5]", (1, 2, 3, 4)))
+
+    assert measured(run) == LOSSES
+
+
+def test_rows_on_a_bar_keep_their_header_when_it_is_not_printed_again():
+    bar = ": 100%|██| 2/2 [00:01<00:00, 2.0it/s]"
+    [run] = read("Epoch  loss  Size\n" + lines(f"{{}}/4  {{}}  640{bar}\nClass  P  mAP50  \n"))
+
+    assert measured(run)["train/loss"] == LOSSES["train/loss"]
+
+
+def test_a_string_that_pprint_wrapped_gives_no_misnamed_values():
+    wrapped = """("Scores: {{'val_acc': "\n "0.{2}, 'val_f1': 0.{2}5, 'val_auc': "\n '0.{2}}}')"""
+    [run] = read(lines("step {0} loss {1}\n" + wrapped, (1, 2, 3, 4)))
+
+    assert measured(run) == LOSSES
+
+
+@pytest.mark.parametrize(
+    ("layout", "numbers"), [("{2}:[{0}] loss: {1}", (14, 19, 40, 47)), ("{2}:step {0} loss {1}", (10, 20, 30, 40))]
+)
+def test_the_line_numbers_of_grep_are_no_steps(layout, numbers):
+    [run] = read(lines(layout, numbers))
+
+    assert measured(run) == LOSSES
+
+
+def test_a_step_before_a_colon_is_kept():
+    [run] = read(lines("{}0:loss={}"))
+
+    assert list(measured(run)["train/loss"]) == [10, 20, 30, 40]
