@@ -30,7 +30,7 @@ _FILE = re.compile(
 _SENTENCE = re.compile(
     rb"(?i)\b(?:sample|generat|predict|hyp|ref|prompt|response|output|input|target|source|text|question|answer|"
     rb"completion|caption|translation)[a-z]*(?:[ #-]*\x01)?\]? ?[:=] *"
-    rb"(?!.*(?:[:=] *[\x01\x02]|(?:loss|acc)\w* [\x01\x02]))(?P<text>(?:[^\s\x02]+ ){3}[^\x02]+$)"
+    rb"(?!.*(?:[:=] *[\x01\x02]|(?:loss|acc)\w* [\x01\x02]))(?P<text>(?:[^\s\x01\x02]+ ){3}[^\x02]+$)"
 )
 # A number that is not part of a word, and the words that name it.
 _VALUE = re.compile(rb"(?<![A-Za-z_\x01\x02\x04])([\x01\x02])(?![A-Za-z_]+[\x01\x02]|[A-Za-z]{4})")

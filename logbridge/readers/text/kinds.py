@@ -114,10 +114,14 @@ class Kind:
         # `Warm-up epoch 1/5` and `Tuning epoch 1/20` count one after the other.
         only_counts = not statement.bar and [(one.has_total, bool(counter_word(one.name))) for one in statement.slots]
         most_leads = 0 if only_counts == [(True, True)] else _MOST_VARIANTS if statement.row else _MOST_LEADS
+        leads = list(self._labels)
+        if not statement.row and len(leads) > most_leads:  # `cifar img_a` and `cifar img_b` still share a word
+            first_words, which = np.unique([lead.partition(" ")[0] for lead in leads], return_inverse=True)
+            leads, labels = first_words.tolist(), which[labels]
+            label_keys = [labels, *label_digits]
         has_leads = len(groups(label_keys)) <= most_leads
         variants = len(groups(name_keys))
         has_variants = variants <= min(_MOST_VARIANTS, max(_MOST_LEADS, len(positions) / 2))
-        leads = list(self._labels)
         for rows in groups(label_keys * has_leads + name_keys * has_variants):
             first = 0 if isinstance(rows, slice) else rows[0]
             part = whole.take(rows)

@@ -109,8 +109,9 @@ def _headers_of(width: int, headers: dict[str, Ints]) -> list[_Header]:
 def _name_cells(records: Records, row: Row, headers: list[_Header], by_class: bool) -> list[Records]:
     """Each row takes its names from the latest header that tops such rows."""
     if records.bar and records.fields[0].total is not None:  # `49/100` is no class, though its own header was lost
-        headers = [header for header in headers if counter_word(header[0][0])] or headers
-    headers = [([""] * len(row.cells), np.array([-1])), *(header for header in headers if _tops(header, records))]
+        counted = [header for header in headers if counter_word(header[0][0])]
+        headers = [(counted[0][0], np.append(-1, counted[0][1])), *counted[1:]] if counted else headers
+    headers = [([""] * len(row.cells), np.array([-2])), *(header for header in headers if _tops(header, records))]
     positions = np.concatenate([positions for _, positions in headers])
     order = np.argsort(positions)
     owners = np.repeat(np.arange(len(headers)), [len(positions) for _, positions in headers])[order]
