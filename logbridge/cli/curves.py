@@ -19,6 +19,7 @@ from logbridge.model.run import Run, Series
 BARS = "▁▂▃▄▅▆▇█"
 COLUMNS: dict[str, dict[str, Any]] = {
     "curve": {"overflow": "fold"},
+    "role": {"no_wrap": True, "style": "dim"},
     **{name: {"justify": "right", "no_wrap": True} for name in ("points", "first", "last", "lowest", "highest")},
     "": {"no_wrap": True, "style": "cyan"},
 }
@@ -55,6 +56,8 @@ def show_curves(curves: list[CurveSummary], show_all: bool) -> None:
 
 def _cells(name: str, group: list[CurveSummary]) -> dict[str, str]:
     cells = {"curve": one_line(name), "points": f"{sum(curve.count for curve in group):,}"}
+    if len(roles := {curve.role for curve in group}) == 1:
+        cells["role"] = roles.pop()
     if len(group) > 1:
         return cells | {"": counted(len(group), "curve")}
     [curve] = group

@@ -13,7 +13,7 @@ from logbridge.cli.options import Command, json_option, read_options, sources_ar
 from logbridge.cli.terminal import counted, one_line, print_json, say, show_error, show_labelled, show_notices
 
 if TYPE_CHECKING:
-    from logbridge.jobs.inspect import RunSummary
+    from logbridge.jobs.inspect import Inspection, RunSummary
     from logbridge.model.run import Note, Run
 
 PARAMS_LENGTH = 130
@@ -24,11 +24,18 @@ NOTES_OF_A_KIND = 2
 @sources_argument
 @click.option("--explain", metavar="NAME", help="Show the source lines behind a curve, or those that a glob matches.")
 @click.option("--plot", metavar="NAME", help="Draw a curve. 'loss' draws train/loss and val/loss together.")
+@click.option("--why", is_flag=True, help="Show what became of each recurring number and each restart, and why.")
 @click.option("--all", "show_all", is_flag=True, help="Fold nothing: every curve, param, note and explained line.")
 @json_option
 @read_options
 def inspect(
-    sources: tuple[str, ...], explain: str | None, plot: str | None, show_all: bool, as_json: bool, **settings: Any
+    sources: tuple[str, ...],
+    explain: str | None,
+    plot: str | None,
+    why: bool,
+    show_all: bool,
+    as_json: bool,
+    **settings: Any,
 ) -> None:
     """Show what would be converted, and from which lines.
 
@@ -39,6 +46,7 @@ def inspect(
       logbridge inspect train.log
       logbridge inspect train.log --explain val/loss
       logbridge inspect train.log --plot loss
+      logbridge inspect train.log --why
       logbridge inspect train.log --pattern 'probe {step} ~ {probe/acc}'
     """
     from logbridge import inspect
@@ -46,15 +54,17 @@ def inspect(
 
     if as_json and plot:
         raise click.UsageError("--plot has no JSON form; --explain NAME --json gives a curve's points.")
-    inspection = inspect(sources, explain=explain, all=show_all or as_json, **settings)
+    inspection = inspect(sources, explain=explain, all=show_all or as_json, why=why, **settings)
     if as_json:
         print_json(inspection.to_json())
-    elif not (explain or plot):
+    elif not (explain or plot or why):
         for index, summary in enumerate(inspection.runs):
             if index:
                 say(err=False)
             _show_run(summary, show_all)
     else:
+        if why:
+            _show_why(inspection)
         for summary in inspection.runs:
             for explanation in summary.explained:
                 show_explanation(summary.run.name, explanation)
@@ -66,13 +76,35 @@ def inspect(
         raise SystemExit(1)
 
 
+def _show_why(inspection: Inspection) -> None:
+    from logbridge.cli.why import show_plans
+
+    summaries = inspection.runs
+    for index, summary in enumerate(summaries):
+        if index:
+            say(err=False)
+        _show_headline(summary)
+        show_plans(summary.why, summaries[index - 1].why if index else [])
+    for index, (source, plans) in enumerate(inspection.why_refused.items(), len(summaries)):
+        if index:
+            say(err=False)
+        say(f"{click.style(one_line(source), bold=True)}: no run", err=False)
+        show_plans(plans, [])
+
+
+def _show_headline(summary: RunSummary) -> None:
+    run, curves = summary.run, summary.curves
+    say(headline(run.name, run.status, len(curves), sum(curve.count for curve in curves)), err=False)
+
+
 def _show_run(summary: RunSummary, show_all: bool) -> None:
     from logbridge.cli.curves import show_curves
 
     run, curves = summary.run, summary.curves
-    say(headline(run.name, run.status, len(curves), sum(curve.count for curve in curves)), err=False)
+    _show_headline(summary)
     files = ", ".join(file.name for file in run.files) if len(run.files) > 1 else ""
     _fact("from", f"{run.source} ({run.format}{files and ': '}{files})")
+    _fact("group", run.group)
     _fact("recipe", summary.recipe)
     if curves:
         first, last = min(curve.first_step for curve in curves), max(curve.last_step for curve in curves)
@@ -80,7 +112,8 @@ def _show_run(summary: RunSummary, show_all: bool) -> None:
         _fact("steps", steps + (f", counted by {run.step_from}" if run.step_from else ""))
     _fact("time", _time_span(run))
     show_curves(curves, show_all)
-    _show_params(run.params, show_all)
+    _show_pairs("summary", run.summary, show_all)
+    _show_pairs("params", run.params, show_all)
     _fact("tags", ", ".join(f"{key}={value}" for key, value in run.tags.items()))
     _show_notes(run.notes, show_all)
     show_notices(run.notices, err=False)
@@ -99,16 +132,16 @@ def _time_span(run: Run) -> str:
     return f"{start}, for {timedelta(seconds=seconds)}" if seconds > 0 else start
 
 
-def _show_params(params: dict[str, Any], show_all: bool) -> None:
-    texts = [f"{name}={v if isinstance(v, str) else json.dumps(v, default=str)}" for name, v in params.items()]
+def _show_pairs(label: str, values: dict[str, Any], show_all: bool) -> None:
+    texts = [f"{name}={v if isinstance(v, str) else json.dumps(v, default=str)}" for name, v in values.items()]
     if show_all:
         for index, text in enumerate(texts):
-            show_labelled("" if index else "params", text, err=False)
+            show_labelled("" if index else label, text, err=False)
         return
     shown: list[str] = []
     while texts and sum(map(len, shown)) < PARAMS_LENGTH:
         shown.append(one_line(texts.pop(0), 40))
-    _fact("params", ", ".join(shown) + (f", and {len(texts)} more (--all)" if texts else ""))
+    _fact(label, ", ".join(shown) + (f", and {len(texts)} more (--all)" if texts else ""))
 
 
 def _show_notes(notes: list[Note], show_all: bool) -> None:

@@ -100,7 +100,12 @@ read_options = option_group(
         help="Read lines like 'iter {step}: {train/loss} / {val/acc}'. {step}, {epoch}, {time} and {_} (ignore) are"
         " special. A regular expression with named groups works too. Repeatable.",
     ),
-    _correction("--include", metavar="GLOB", multiple=True, help="Keep only these curves. Repeatable."),
+    _correction(
+        "--include",
+        metavar="GLOB",
+        multiple=True,
+        help="Keep only these curves, or bring back a number that was left out. Repeatable.",
+    ),
     _correction("--exclude", metavar="GLOB", multiple=True, help="Leave out these curves. Repeatable."),
     _correction(
         "--rename",
@@ -114,6 +119,7 @@ read_options = option_group(
     _correction("--step-scale", metavar="X", type=float, help="Multiply the steps."),
     _correction("--step-offset", metavar="N", type=int, help="Then add to them."),
     _correction("--single-run", is_flag=True, default=None, help="Do not split a log where its counter restarts."),
+    _correction("--split-runs", is_flag=True, default=None, help="Start a new run wherever the counter restarts."),
     _correction("--start-time", metavar="TIME", help="When the run began, such as 2024-06-01T09:30."),
     _correction(
         "--recipe",

@@ -58,7 +58,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def show_error(error: LogbridgeError) -> None:
-    show_failure(str(error), error.notices if isinstance(error, NoCurvesError) else [])
+    if isinstance(error, NoCurvesError):
+        show_failure(error.reason, error.notices)
+    else:
+        show_failure(str(error), [])
 
 
 def show_failure(message: str, notices: Iterable[Notice]) -> None:
@@ -98,7 +101,7 @@ def show_labelled(label: str, text: str, err: bool = True, colour: str | None = 
 def _show_unread(sample: str, err: bool) -> None:
     import shlex
 
-    from logbridge.jobs.inspect import pattern_for
+    from logbridge.jobs.refusal import pattern_for
 
     say(f"    {one_line(sample)}", err)
     say(f"    {click.style(f'--pattern {shlex.quote(inert(pattern_for(sample)))}', fg='cyan')}", err)

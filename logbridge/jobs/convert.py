@@ -1,6 +1,7 @@
 """`convert` and `write`: sources, or runs in memory, to one destination or several."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from typing_extensions import Unpack
@@ -37,9 +38,12 @@ def convert(
             if isinstance(result, SourceError):
                 raise result
             reports += deliver(result, destinations, import_id, labels)
+        except NoCurvesError as error:
+            failures.append(
+                Failure(mask_text(location), mask_text(error.reason), mask_notices(error.notices), error.pattern)
+            )
         except SourceError as error:
-            notices = mask_notices(list(error.notices)) if isinstance(error, NoCurvesError) else []
-            failures.append(Failure(mask_text(location), mask_text(str(error)), notices))
+            failures.append(Failure(mask_text(location), mask_text(str(error))))
         del result  # so that a large log is not kept while the next is read
     return _report(import_id, reports, failures, destinations)
 
@@ -60,6 +64,8 @@ def write(
     reports = []
     for run in valid:
         renamed = run.name if run.identity is None or run.name != run.identity.name else None
+        if run.identity and run.group != run.identity.group:  # the caller's own group is known by its name
+            run.identity = replace(run.identity, group_id="")
         labels = Labels(name or renamed, None, dict(tags or {}), dict(params or {}))
         reports += deliver([run], destinations, import_id, labels)
     return _report(import_id, reports, [], destinations)

@@ -16,15 +16,14 @@ LAST_STEP = 2**62
 
 def correct(runs: list[Run], options: ReadOptions) -> list[Run]:
     """The runs with every correction applied that the readers and the timeline have not seen to."""
-    kept = [_select(_restep(run, options), options) for run in runs]
+    brought_back = _brought_back(runs, options.include)
+    kept = [_select(_restep(run, options), options, brought_back) for run in runs]
     kept = [
         _rename(run, options.rename) for run, whole in zip(kept, runs, strict=True) if run.series or not whole.series
     ]
     if runs and not kept:
-        raise NoCurvesError(
-            f"{runs[0].source}: --include and --exclude leave no curve; it has {listed(runs[0].series)}",
-            runs[0].notices,
-        )
+        reason = f"{runs[0].source}: --include and --exclude leave no curve; it has {listed(runs[0].series)}"
+        raise NoCurvesError(reason, runs[0].notices, runs[0].plans)
     return kept if options.start_time is None else _start_at(kept, options.start_time)
 
 
@@ -88,11 +87,30 @@ def _last_at_each(steps: Ints, curve: Series) -> Series:
     return moved.take(np.append(~repeated, True)) if repeated.any() else moved
 
 
-def _select(run: Run, options: ReadOptions) -> Run:
+def _brought_back(runs: list[Run], include: tuple[str, ...]) -> dict[str, set[str]]:
+    """The `--include` names that ask only for columns which would have been left out, with those columns' curves."""
+    if not include:
+        return {}
+    added, usual = [], set()
+    for run in runs:
+        columns = [one for plan in run.plans.values() for one in plan.columns if one.rule == "included"]
+        added += columns
+        usual |= run.series.keys() - {curve for one in columns for curve in one.curves}
+    found = {}
+    for name in include:
+        asked = [one for one in added if one.name.lower() == name.lower() or select_names(one.curves, name)]
+        if asked and not select_names(usual, name):
+            found[name] = {curve for one in asked for curve in one.curves}
+    return found
+
+
+def _select(run: Run, options: ReadOptions, brought_back: dict[str, set[str]]) -> Run:
     if not (options.include or options.exclude):
         return run
     selected = {glob: select_names(run.series, glob) for glob in (*options.include, *options.exclude)}
-    wanted = {name for glob in options.include for name in selected[glob]} if options.include else set(run.series)
+    selected |= {glob: [name for name in run.series if name in names] for glob, names in brought_back.items()}
+    restricts = any(glob not in brought_back for glob in options.include)
+    wanted = {name for glob in options.include for name in selected[glob]} if restricts else set(run.series)
     wanted -= {name for glob in options.exclude for name in selected[glob]}
     notices = [
         Notice("info", f"no curve matches '{glob}'", code="no-such-curve")

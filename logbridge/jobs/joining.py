@@ -44,7 +44,10 @@ def read_together(groups: list[list[Source]], options: ReadOptions, join: bool =
     if not parts:
         if failures:
             raise failures[0]
-        raise (max(read, key=lambda contents: len(contents.notices), default=None) or Contents(groups[0][0])).error()
+        errors = [contents.error() for contents in read] or [Contents(groups[0][0]).error()]
+        fullest = max(errors, key=lambda error: sum(notice.count for notice in error.notices))
+        fullest.plans = {location: plan for error in errors for location, plan in error.plans.items()}
+        raise fullest
     if join and len(groups) == 1 and (joined := _with_launches_joined(read, options)):
         read = joined
         logs, parts = [contents.source for contents in read], [run for contents in read for run in contents.runs]
@@ -201,6 +204,7 @@ def _add_silent(run: Run, contents: Contents) -> None:
             run.status = "failed" if endings[-1].kind == "error" else "incomplete"
             run.notes.append(Note("error", endings[-1].text))
         run.files.append(contents.source)
+        run.plans = run.plans | contents.plans
     run.notices += [notice for notice in contents.notices if notice.kind == "damaged"]
 
 

@@ -116,7 +116,7 @@ def _changed_since_opening(source: Source) -> bool:
 
 
 def _result(run: Run, points: str) -> str:
-    """Leaves out what follows from where the source lies: the run's name and source."""
+    """Leaves out what follows from where the source lies: the run's name and source, and its group's name."""
     curves = [run.series[name] for name in sorted(run.series)]
     columns = [curve.times for curve in curves]
     if len(curves) > OUTLINED_CURVES:
@@ -125,4 +125,5 @@ def _result(run: Run, points: str) -> str:
     hashes = {key: columns_hash([one]) for key, one in {id(one): one for one in columns}.items() if one is not None}
     notes = [asdict(note) for note in run.notes]
     facts = json.dumps([run.params, run.tags, notes, run.status, run.start_time, run.end_time], sort_keys=True)
-    return digest(points, sorted(run.series), steps, [hashes.get(id(one)) for one in columns], facts)
+    group = [run.group_key] if run.group else []  # a run without one keeps the digest that it was stored with
+    return digest(points, sorted(run.series), steps, [hashes.get(id(one)) for one in columns], facts, *group)

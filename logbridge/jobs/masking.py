@@ -55,11 +55,12 @@ def mask_notices(notices: list[Notice]) -> list[Notice]:
 
 
 def mask_run(run: Run) -> Run:
-    """A copy without the credentials in its name, source, params, tags, notes and notices."""
+    """A copy without the credentials in its name, group, source, params, tags, notes and notices."""
     masker = Masker()
     masked = replace(
         run,
         name=mask_text(run.name),
+        group=run.group and mask_text(run.group),
         source=masker.value(run.source),
         params=masker.value(run.params),
         tags=masker.value(run.tags),

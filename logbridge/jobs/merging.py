@@ -136,6 +136,8 @@ def _merge_facts(run: Run, other: Run) -> None:
     run.name = run.name or other.name
     run.params = other.params | run.params
     run.tags = other.tags | run.tags
+    run.group = run.group or other.group
+    run.plans = other.plans | run.plans
     told = {(note.kind, note.text) for note in run.notes}
     run.notes += [replace(note, line=None) for note in other.notes if (note.kind, note.text) not in told]
     run.status = max(run.status, other.status, key=_TELLING_STATUS.index)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from logbridge.jobs.identity import identify
+from logbridge.jobs.identity import digest, identify
 from logbridge.jobs.masking import mask_run
 from logbridge.jobs.validation import validated
 from logbridge.model.run import Run
@@ -23,6 +23,8 @@ class Labels:
 def prepare(runs: list[Run], labels: Labels, keep_secrets: bool) -> list[Run]:
     """Copies of one source's runs, ready to write. Where several get one name, they are numbered."""
     prepared = []
+    if labels.name and len(runs) > 1:
+        runs = _with_groups_named(runs, labels.name)
     for number, run in enumerate(map(validated, runs), 1):
         if run.identity is None:
             identify([run])
@@ -32,3 +34,18 @@ def prepare(runs: list[Run], labels: Labels, keep_secrets: bool) -> list[Run]:
             run = validated(replace(run, name=name or run.name, tags=tags, params=params))
         prepared.append(run if keep_secrets else mask_run(run))
     return prepared
+
+
+def _with_groups_named(runs: list[Run], name: str) -> list[Run]:
+    """A group that reading found takes the name that is given to its runs."""
+    several = len({run.group for run in runs if run.group}) > 1
+    return [
+        replace(
+            run,
+            group=f"{name}/{run.group}" if several else name,
+            identity=replace(run.identity, group_id=digest(run.identity.group_id, name)),
+        )
+        if run.identity and run.identity.group_id
+        else run
+        for run in runs
+    ]

@@ -3,11 +3,14 @@
 import os
 from collections import Counter, defaultdict
 from itertools import takewhile
+from typing import Literal
 
 from logbridge.jobs import registry
 from logbridge.jobs.corrections import correct
+from logbridge.jobs.groups import group_repeats
 from logbridge.jobs.identity import identify
 from logbridge.jobs.read_file import read_file
+from logbridge.jobs.refusal import refusal
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
@@ -15,6 +18,8 @@ from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sources.layout import group_files, path_of, run_name
 from logbridge.sources.opening import open_source, store_source
+
+_MOST_UNREAD = 3
 
 
 def read_source(src: str | os.PathLike[str], options: ReadOptions) -> list[Run]:
@@ -47,6 +52,7 @@ def read_chain(groups: list[list[Source]], options: ReadOptions, join: bool = Tr
         run.name = run.name or run_name(path_of(run.files[0]))
     _make_names_distinct(runs)
     identify(runs)
+    group_repeats(runs)
     return correct(runs, options)
 
 
@@ -63,12 +69,12 @@ def _read_folder(folder: Source, options: ReadOptions) -> list[Run]:
         else:
             files[path_of(found).relative_to(path_of(folder))].append(found)
     groups += [[file for path in group.files for file in files[path]] for group in group_files(files)]
-    runs, unread = [], []
+    runs, refusals = [], []
     for group in groups:
         try:
             runs += read_files(group, options)
         except NoCurvesError as error:
-            unread += error.notices
+            refusals.append(error)
         except SourceError as error:
             skipped.append(Notice("damaged", str(error), code="unreadable-file"))
     if not runs and not skipped:
@@ -79,24 +85,34 @@ def _read_folder(folder: Source, options: ReadOptions) -> list[Run]:
     if not runs:
         if skipped:
             raise SourceError(skipped[0].message)
-        raise NoCurvesError(f"{folder.location}: no training curves found in this folder", unread)
+        raise _refused(folder, refusals)
     runs[0].notices += skipped
-    _tell_apart_by_folder(runs)
+    _tell_apart_by_folder(runs, "name")
+    _tell_apart_by_folder([run for run in runs if run.identity and run.identity.group_id], "group")
     _make_names_distinct(runs)
     return runs
 
 
-def _tell_apart_by_folder(runs: list[Run]) -> None:
-    """Runs of one name from different folders take the part of the path in which they differ."""
+def _refused(folder: Source, refusals: list[NoCurvesError]) -> NoCurvesError:
+    """Of the unread lines of all the folder's files, only the commonest are shown."""
+    notices = [notice for error in refusals for notice in error.notices]
+    unread = sorted((notice for notice in notices if notice.kind == "unread"), key=lambda notice: -notice.count)
+    notices = [notice for notice in notices if notice.kind != "unread"] + unread[:_MOST_UNREAD]
+    plans = {location: plan for error in refusals for location, plan in error.plans.items()}
+    return refusal(f"{folder.location}: no training curves found in this folder", notices, plans)
+
+
+def _tell_apart_by_folder(runs: list[Run], field: Literal["name", "group"]) -> None:
+    """Runs, or groups, of one name from different folders take the part of the path in which they differ."""
     namesakes = defaultdict(list)
     for run in runs:
-        namesakes[run.name].append(run)
-    for same in namesakes.values():
+        namesakes[getattr(run, field)].append(run)
+    for own, same in namesakes.items():
         levels = zip(*(run.files[0].parents for run in same), strict=False)
         shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
         for run in same:
-            folders = [name for name in run.files[0].parents[shared:] if name != run.name]
-            run.name = "/".join([*folders, run.name])
+            folders = [name for name in run.files[0].parents[shared:] if name != own]
+            setattr(run, field, "/".join([*folders, own]))
 
 
 def _make_names_distinct(runs: list[Run]) -> None:

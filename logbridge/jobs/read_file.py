@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from logbridge.jobs import registry
+from logbridge.jobs.refusal import likeliest_row, refusal
 from logbridge.model import limits
 from logbridge.model.errors import LimitError, NoCurvesError, SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
+from logbridge.model.plan import Plan
 from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.timeline import interpret
@@ -30,15 +32,26 @@ class Contents:
     runs: list[Run] = field(default_factory=list)
     unused: list[Observations] = field(default_factory=list)
     """What it said without giving a curve: a job's `.err` file still tells how the job ended."""
+    format: str = ""
 
     @property
     def notices(self) -> list[Notice]:
         return [*self.source.notices, *(notice for said in self.unused for notice in said.notices)]
 
+    @property
+    def plans(self) -> dict[str, Plan]:
+        """Why what it said gave no curve, under the file's location."""
+        plans = [said.plan for said in self.unused if said.plan]
+        columns, resets = [one for p in plans for one in p.columns], [one for p in plans for one in p.resets]
+        return {self.source.location: Plan(columns, resets, plans[0].profiles)} if plans else {}
+
     def error(self) -> NoCurvesError:
         """The error for a file that gave no run."""
         damage = next((f" ({notice.message})" for notice in self.notices if notice.kind == "damaged"), "")
-        return NoCurvesError(f"{self.source.location}: no training curves found{damage}", self.notices)
+        notices = self.notices
+        if self.format in ("table", "json") and not any(one.kind == "unread" and one.sample for one in notices):
+            notices += likeliest_row(self.source.head_text)
+        return refusal(f"{self.source.location}: no training curves found{damage}", notices, self.plans)
 
 
 def read_file(source: Source, options: ReadOptions) -> Contents:
@@ -53,6 +66,11 @@ def read_file(source: Source, options: ReadOptions) -> Contents:
             raise LimitError(f"{source.location}: {str(error).removeprefix(f'{source.location}: ')}") from None
         if tried[-1].runs or score >= _SURE:
             break
+    if options.patterns and not options.format and not tried[-1].runs and tried[-1].format in ("table", "json"):
+        # A refused table comes with a pattern for its rows, which has to work as it is.
+        text = _read_as("text", source, options)
+        if any(notice.kind == "matched" for run in text.runs for notice in run.notices):
+            return text
     return tried[-1] if tried[-1].runs else tried[0]
 
 
@@ -77,7 +95,7 @@ def _why_unreadable(head: bytes) -> str:
 
 @np.errstate(all="ignore")  # NaN and infinity are values like any other
 def _read_as(name: str, source: Source, options: ReadOptions) -> Contents:
-    contents = Contents(source)
+    contents = Contents(source, format=name)
     for found in registry.read_with(name, source, options):
         if isinstance(found, Run):
             found.series = resolve_overlaps(found.series)
@@ -92,6 +110,7 @@ def _read_as(name: str, source: Source, options: ReadOptions) -> Contents:
     for run in contents.runs:
         run.format, run.files, run.source = name, [source], run.source or source.location
         run.notices = [*source.notices, *run.notices]
+        run.plans = {location or source.location: plan for location, plan in run.plans.items()}
     return contents
 
 

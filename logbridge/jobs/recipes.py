@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from logbridge.jobs.values import CORRECTIONS, checked
+from logbridge.jobs.values import CORRECTIONS, checked, with_opposites
 from logbridge.model.errors import SettingsError
 
 FILE_NAME = "logbridge.toml"
@@ -79,7 +79,8 @@ def load_recipe(path: Path) -> Recipe:
         for name, value in table.items():
             with at(*keys, name):
                 found[name] = checked(name, value, CORRECTIONS)
-        return found
+        with at(*keys, "split_runs"):
+            return with_opposites(found)
 
     with at("version"):
         if (version := document.pop("version", VERSION)) != VERSION:

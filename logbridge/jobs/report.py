@@ -44,6 +44,8 @@ class Failure:
     source: str
     message: str
     notices: list[Notice] = field(default_factory=list)
+    pattern: str | None = None
+    """Where no curve was found, a pattern for the likeliest line: the `sample` of the first `unread` notice."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from logbridge.jobs.recipes import Recipe, load_recipe, nearest_recipe
-from logbridge.jobs.values import READING, WRITING, Check, checked
+from logbridge.jobs.values import READING, WRITING, Check, checked, with_opposites
 from logbridge.model.options import ReadOptions, WriteOptions
 
 Location = str | os.PathLike[str]
@@ -27,6 +27,7 @@ class ReadSettings(TypedDict, total=False):
     step_scale: float | None
     step_offset: int | None
     single_run: bool | None
+    split_runs: bool | None
     start_time: str | float | date | None
     recipe: Location | None
 
@@ -47,7 +48,7 @@ class Reading:
     """The reading settings of one call. A recipe can make them differ from source to source."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        self._given = _checked(settings, READING)
+        self._given = with_opposites(_checked(settings, READING))
         recipe = self._given.pop("recipe", None)
         self._recipe = load_recipe(recipe) if recipe else None
         self._nearest: dict[Path, Recipe | None] = {}

@@ -29,6 +29,7 @@ def validated(run: Run) -> Run:
             run,
             id=_text(run.id or ""),
             name=_text(run.name or "run"),
+            group=_text(run.group) if run.group else None,
             source=None if run.source is None else _text(run.source),
             series=_curves(_mapping(run.series, "series"), notices),
             params=flattened(_mapping(run.params, "params")),

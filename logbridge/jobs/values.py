@@ -26,6 +26,14 @@ def checked(name: str, value: Any, checks: Mapping[str, Check]) -> Any:
         raise SettingsError(f"{name}: {error}") from None
 
 
+def with_opposites(layer: dict[str, Any]) -> dict[str, Any]:
+    """Settings from one place. Asking for `single_run` or `split_runs` turns the other off."""
+    if layer.get("single_run") and layer.get("split_runs"):
+        raise SettingsError("single_run (--single-run) and split_runs (--split-runs) are opposites: give only one")
+    is_asked = layer.get("single_run") or layer.get("split_runs")
+    return {"single_run": False, "split_runs": False} | layer if is_asked else layer
+
+
 def unknown(name: str, known: Collection[str]) -> str:
     close = get_close_matches(name, list(known), n=1)
     return f"there is no setting '{name}': " + (f"did you mean '{close[0]}'?" if close else f"use {', '.join(known)}")
@@ -129,6 +137,7 @@ CORRECTIONS: dict[str, Check] = {
     "step_scale": _scale,
     "step_offset": _offset,
     "single_run": _flag,
+    "split_runs": _flag,
     "start_time": _moment,
 }
 READING: dict[str, Check] = {**CORRECTIONS, "recipe": _path}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from logbridge.model.notices import Notice
+from logbridge.model.plan import Plan
 
 
 class LogbridgeError(Exception):
@@ -18,11 +19,22 @@ class SourceError(LogbridgeError):
 
 
 class NoCurvesError(SourceError):
-    """A source was read, and holds no training run. `notices` has the lines that were not read."""
+    """A source was read, and holds no training run. `notices` has the lines that were not read.
 
-    def __init__(self, message: str, notices: Iterable[Notice] = ()) -> None:
+    `sample` is the line that is likeliest to hold curves, and `pattern` would read it. `reason` is the message alone.
+    """
+
+    def __init__(self, message: str, notices: Iterable[Notice] = (), plans: dict[str, Plan] | None = None) -> None:
         super().__init__(message)
+        self.reason = message
         self.notices = list(notices)
+        self.sample: str | None = None
+        self.pattern: str | None = None
+        self.plans = plans or {}
+
+    def __str__(self) -> str:
+        hint = f"; to read lines like {self.sample!r}, start from the pattern {self.pattern!r}"
+        return self.reason + (hint if self.pattern else "")
 
 
 class LimitError(SourceError):

@@ -39,6 +39,8 @@ def stream(run: Run, single: Callable[[Event], T], rows: Callable[[Frame], Itera
             "start_time": run.start_time,
             "tags": dict(run.tags),
             "step_from": run.step_from,
+            "group": run.group,
+            "roles": run.roles,
         }
     )
     if run.params:
@@ -46,7 +48,7 @@ def stream(run: Run, single: Callable[[Event], T], rows: Callable[[Frame], Itera
     yield from map(itemgetter(2), heapq.merge(*(_placed(frame, rows) for frame in frames(run.series)), key=_PLACE))
     for note in run.notes:
         yield single({"type": "note", "kind": note.kind, "step": note.step, "line": note.line, "text": note.text})
-    yield single({"type": "end", "status": run.status, "end_time": run.end_time})
+    yield single({"type": "end", "status": run.status, "end_time": run.end_time, "summary": strict(run.summary)})
 
 
 def strict(value: Any) -> Any:

@@ -22,3 +22,6 @@ class Identity:
     params_digest: str
     siblings: frozenset[str]
     """The ids of all the runs that the same reading gave."""
+    group: str | None = None
+    group_id: str = ""
+    """Of a group that reading found: the id of its first run, which stays when the file is moved or renamed."""

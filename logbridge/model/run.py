@@ -103,6 +103,13 @@ class Run:
     """How a destination recognises the run again. Internal."""
     plans: dict[str, Plan] = field(default_factory=dict)
     """Why each file was read as it was, by the file's location. Internal: `inspect --why` shows it."""
+    group: str | None = None
+    """Shared by the folds, seeds or trials of one experiment: a parent run in MLflow, and a group in W&B."""
+
+    @property
+    def group_key(self) -> str:
+        """Tells the run's group from another of the same name. Internal."""
+        return (self.identity and self.identity.group_id) or f"named {self.group}"
 
     @property
     def roles(self) -> dict[str, ColumnRole]:

@@ -45,6 +45,7 @@ def described_run(facts: dict[str, Any]) -> Run:
     run.tags = {name: str(value) for name, value in facts.get("tags", {}).items()}
     run.notes = [_note(note) for note in facts.get("notes", [])]
     run.step_from = str(facts["step_from"]) if facts.get("step_from") else None
+    run.group = str(facts["group"]) if facts.get("group") else None
     _end(run, facts)
     return run
 

@@ -174,6 +174,7 @@ def _restored(run: Run, kept: dict[str, Any]) -> Run:
         start_time=described.start_time,
         end_time=described.end_time,
         step_from=described.step_from,
+        group=described.group,
     )
 
 

@@ -112,7 +112,7 @@ class Writer(ABC):
 
     def lock(self, run_id: str) -> AbstractContextManager[object]:
         """Held while a run is looked up and written. By default it keeps out this user's other local processes."""
-        return lock_in(Path(tempfile.gettempdir(), f"logbridge-{getpass.getuser()}"), run_id)
+        return lock_in(local_locks(), run_id)
 
     def as_stored(self, run: Run) -> Run:
         """The run as reading it back gives it, after the destination's losses."""
@@ -121,6 +121,10 @@ class Writer(ABC):
     @abstractmethod
     def open_command(self, written: list[Stored]) -> str:
         """The shell command that shows the written runs."""
+
+
+def local_locks() -> Path:
+    return Path(tempfile.gettempdir(), f"logbridge-{getpass.getuser()}")
 
 
 def lock_in(folder: Path, run_id: str) -> FileLock:

@@ -126,3 +126,15 @@ def test_to_pandas_without_pandas_says_what_to_install(monkeypatch):
 def test_reprs():
     assert repr(RUN) == "<Run 'r': unknown, curves=2 (a, b), points=3, params=1>"
     assert repr(RUN.series["a"]) == "<Series: 2 points, from 0.5 at step 1 to 0.25 at step 3>"
+
+
+def test_roles_summary_and_group_are_shown_and_streamed(cli):
+    series = {"loss": Series([1, 2], [2, 1]), "tokens_per_s": Series([1, 2], [9, 8]), "test/acc": Series([2], [0.75])}
+    logbridge.write(Run("made", series, group="seeds"), to="jsonl")
+    screen = " ".join(cli("inspect", "made.events.jsonl").stdout.split())
+    assert all(text in screen for text in ("group seeds", "tokens_per_s system", "summary test/acc=0.75"))
+    roles = {"loss": "metric", "tokens_per_s": "system", "test/acc": "summary"}
+    [shown] = json.loads(cli("inspect", "made.events.jsonl", "--json").stdout)["runs"]
+    first, *_, last = map(json.loads, Path("made.events.jsonl").read_text().splitlines())
+    for facts in (shown, first | last):
+        assert (facts["group"], facts["roles"], facts["summary"]) == ("seeds", roles, {"test/acc": 0.75})

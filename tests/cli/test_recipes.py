@@ -63,6 +63,7 @@ def test_the_nearest_recipe_wins_unless_one_is_named(tree):
         ("names = 'split'\n[path.a]\nnames = 'split'\n[path.b]\n\nnames = 'raw'", "line 6: names: expected 'split'"),
         ("tz = 'UTC'\r\n\r\ninclude = [\r\n 'a',\r\n 3,\r\n]\r\n", "line 3: include: expected text"),
         ("single_run = 'yes'", "line 1: single_run: expected true or false"),
+        ("[path.a]\nsingle_run = true\nsplit_runs = true", "line 3: single_run .* are opposites"),
         ("\nversion = 2", "line 2: this logbridge reads recipes of version 1"),
         ("\npath = 'a.log'", "line 2: expected a section"),
         ("[path]\n'a.log' = 1", "line 2: expected a section"),
@@ -120,3 +121,15 @@ def test_options_keywords_checks_and_schema_list_the_same_settings():
     assert set(CORRECTIONS) == {f.name for f in fields(ReadOptions)} == set(SCHEMA["$defs"]["settings"]["properties"])
     assert set(READING) == set(ReadSettings.__annotations__)
     assert set(WRITING) == {f.name for f in fields(WriteOptions)} == set(WriteSettings.__annotations__)
+
+
+@pytest.mark.parametrize(("one", "other"), [("single_run", "split_runs"), ("split_runs", "single_run")])
+def test_single_run_and_split_runs_override_each_other(tmp_path, one, other):
+    (tmp_path / "r.toml").write_text(f"{one} = true\n[path.'b.log']\n{other} = true")
+    for flags, log, wanted in [({}, "a.log", one), ({}, "b.log", other), ({other: True}, "a.log", other)]:
+        options = Reading({"recipe": tmp_path / "r.toml", **flags}).options_for(tmp_path / log)
+        assert [name for name in (one, other) if getattr(options, name)] == [wanted]
+
+
+def test_single_run_and_split_runs_together_are_an_error(cli):
+    assert "opposites" in cli("inspect", "examples/resnet.log", "--single-run", "--split-runs", status=2).stderr

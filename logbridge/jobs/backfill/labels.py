@@ -87,12 +87,15 @@ def name_runs(runs: list[Run], path: PurePosixPath, taken: Iterable[str]) -> Non
     names = UniqueNames(taken)
     for run in runs:
         file = path_of(run.files[0])
+        own = stem(file.name)
+        whole = str(path if own in ("", path.name) else path / own)
+        if run.identity and run.identity.group_id:
+            run.group = whole
         numbered = re.fullmatch(rf"{re.escape(run_name(file))}(-\d+)?", run.name)
         if run.files[0].kind == "folder" or (len(runs) > 1 and not numbered):  # the source gives names of its own
             name = f"{path}/{run.name}"
         elif numbered and len(runs) > 1:
-            own = stem(file.name)
-            name = f"{path if own in ('', path.name) else path / own}{numbered[1] or ''}"
+            name = whole + (numbered[1] or "")
         else:
             name = str(path)
         run.name = names.claim(name)

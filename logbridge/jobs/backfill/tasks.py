@@ -135,13 +135,14 @@ def points_of(run: Run) -> int:
 def _read(groups: list[Group]) -> list[Run]:
     from logbridge.jobs.read import read_chain
 
-    return read_chain([group.files for group in groups], groups[0].options, groups[0].join)
+    runs = read_chain([group.files for group in groups], groups[0].options, groups[0].join)
+    return [replace(run, plans={}) for run in runs]  # they would only be carried from process to process
 
 
 def _why_no_run(group: Group, error: NoCurvesError) -> str:
-    if any(notice.kind == "unread" for notice in error.notices):
+    if error.pattern and not any(notice.kind == "damaged" for notice in error.notices):
         return "numbers that gave no curve: try `logbridge inspect`"
-    reason = str(error)
+    reason = error.reason
     for file in group.files:
         reason = reason.removeprefix(f"{file.location}: ")
     return mask_text(reason)

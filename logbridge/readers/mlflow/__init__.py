@@ -17,6 +17,7 @@ from logbridge.readers.mlflow.logged import LoggedRun, as_run
 from logbridge.readers.mlflow.mlruns import experiment_folders, folder_runs
 from logbridge.sources.stored import reading
 from logbridge.wire.mlflow.addresses import Address, folder_path, sqlite_path
+from logbridge.wire.mlflow.tags import GROUP
 
 _SQLITE = b"SQLite format 3\0"
 
@@ -35,10 +36,12 @@ class MlflowReader(Reader):
         notices: list[Notice] = []
         with reading(source.location):
             try:
-                runs = [as_run(logged, address.uri) for logged in _logged_runs(source, address, notices)]
+                found = list(_logged_runs(source, address, notices))
+                # A parent that logbridge made only stands for the group that its children name.
+                runs = [as_run(logged, address.uri) for logged in found if logged.series or GROUP not in logged.tags]
             except sqlite3.DatabaseError as error:
                 raise SourceError(f"{source.location}: cannot be read as an MLflow database: {error}") from error
-        if address.run and not runs:
+        if address.run and not found:
             raise SourceError(f"{address.uri}: there is no run {address.run}")
         measured = [run for run in runs if any(map(len, run.series.values()))]
         if len(measured) < len(runs):

@@ -96,4 +96,5 @@ def _restored(run: Run, logged: LoggedRun, record: dict[str, Any]) -> Run:
         tags={ORIGIN_TAG: run.tags[ORIGIN_TAG]} | record["tags"] | added,
         notes=[Note(**note) for note in record["notes"]] + ([Note("text", edited)] if edited else []),
         step_from=record["step_from"],
+        group=record.get("group"),
     )

@@ -15,9 +15,11 @@ OWN = "mlflow.logbridge."
 """The prefix of logbridge's bookkeeping, which MLflow's UI hides like its own."""
 RECORD = OWN + "record"
 """Whatever is needed to read the run back as it was given."""
+GROUP = OWN + "group"
+"""On a parent run that logbridge made: which group it stands for."""
 STATUS = "logbridge.status"
 """`unknown`, for which MLflow has no status."""
-NAME, DESCRIPTION = "mlflow.runName", "mlflow.note.content"
+NAME, DESCRIPTION, PARENT = "mlflow.runName", "mlflow.note.content", "mlflow.parentRunId"
 TAG_LENGTH = 5000  # the least that any server takes
 
 _CONSTANTS = {"True": True, "False": False, "None": None}

@@ -14,11 +14,12 @@ from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, origin_id
 from logbridge.model.run import Run, Series
 from logbridge.wire.mlflow.addresses import Address, is_server, run_location
-from logbridge.wire.mlflow.tags import NAME, OWN, RECORD, pack, unclamped, unpack
+from logbridge.wire.mlflow.tags import NAME, OWN, PARENT, RECORD, pack, unclamped, unpack
 from logbridge.writers.base import RELATED_BY, Attachment, Stored, Writer
 from logbridge.writers.mlflow import points
-from logbridge.writers.mlflow.database import milliseconds
+from logbridge.writers.mlflow.database import milliseconds, moment
 from logbridge.writers.mlflow.layout import Layout, added_by_people, layout
+from logbridge.writers.mlflow.parents import parent_for, remove_if_empty
 from logbridge.writers.mlflow.store import Store
 
 _MARK, _STATE = OWN + "mark", OWN + "state"
@@ -51,24 +52,25 @@ class MlflowWriter(Writer):
         return {one.mark["id"] for field in RELATED_BY if mark[field] for one in self._with(field, mark[field])}
 
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
-        store, new = self._store, layout(run, attachments)
-        if not store.exists():
-            new.notices.append(
-                Notice("info", "MLflow's UI opens in its GenAI view; runs are under Model training", code="mlflow-view")
-            )
+        store, is_first = self._store, not self._store.exists()
         with store.writing():
             old = replaces and store.run(_run_id(replaces))
             experiment = store.experiment(run.tags.get(PROJECT_TAG))
-            tags = _mark_tags(mark) | {_STATE: _WRITING, NAME: new.tags[NAME]}
-            run_id = store.create_run(experiment.experiment_id, _milliseconds(run.start_time), tags)
+            with parent_for(store, experiment.experiment_id, run) as parent_id:
+                new = layout(run, attachments, parent_id)
+                tags = _mark_tags(mark) | _opening_tags(new) | {NAME: new.tags[NAME]}
+                run_id = store.create_run(experiment.experiment_id, moment(run.start_time), tags)
+            if is_first:
+                message = "MLflow's UI opens in its GenAI view; runs are under Model training"
+                new.notices.append(Notice("info", message, code="mlflow-view"))
             try:
                 stored = self._fill(run_id, run, new, mark, old.data.tags if old else {})
             except BaseException:
                 with suppress(DestinationError):  # the next import finds it half-written
-                    self._remove(run_id)
+                    self._remove(run_id, parent_id)
                 raise
             if old:
-                self._remove(old.info.run_id)
+                self._remove(old.info.run_id, _parent_of(old))
         return stored
 
     def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
@@ -76,12 +78,17 @@ class MlflowWriter(Writer):
         with store.writing():
             old = store.run(run_id)
             if old and _can_grow_into(old, new):
-                store.log(run_id, {_STATE: _WRITING})
+                with parent_for(store, old.info.experiment_id, run) as parent_id:
+                    new = layout(run, attachments, parent_id) if parent_id else new
+                    store.log(run_id, _opening_tags(new))
                 for key, value in unpack(RECORD, old.data.tags)["wrote"].items():
                     if key not in new.tags and old.data.tags.get(key) == value:
                         store.delete_tag(run_id, key)
                 rest = replace(new, series=points.after(new.series, points.last_steps(old)))
-                return self._fill(run_id, run, rest, mark, old.data.tags)
+                extended = self._fill(run_id, run, rest, mark, old.data.tags)
+                if _parent_of(old) != parent_id:
+                    remove_if_empty(store, _parent_of(old))
+                return extended
         return self.write(run, mark, attachments, stored)
 
     def update_mark(self, stored: Stored, mark: dict[str, str]) -> None:
@@ -92,7 +99,7 @@ class MlflowWriter(Writer):
         with self._store.writing():
             found = self._store.run(_run_id(stored))
             if found and found.info.lifecycle_stage == "active":
-                self._remove(found.info.run_id)
+                self._remove(found.info.run_id, _parent_of(found))
 
     def as_stored(self, run: Run) -> Run:
         series = {name: Series(s.steps, unclamped(s.values), milliseconds(s) / 1000) for name, s in run.series.items()}
@@ -128,14 +135,24 @@ class MlflowWriter(Writer):
         points.send(store.tracking, store.database, run_id, new.series)
         for attachment in new.attachments:
             store.attach(run_id, attachment)
-        status, end = _STATUSES.get(run.status, "FINISHED"), _milliseconds(run.end_time)
+        status, end = _STATUSES.get(run.status, "FINISHED"), moment(run.end_time)
         store.tracking.call(lambda client: client.set_terminated(run_id, status, end))
         store.log(run_id, _mark_tags(mark) | {_STATE: _COMPLETE})
         return Stored(run_location(store.uri, run_id), tags[NAME], mark, notices=new.notices)
 
-    def _remove(self, run_id: str) -> None:
+    def _remove(self, run_id: str, parent_id: str | None) -> None:
         self._store.log(run_id, {_STATE: _REMOVED})
         self._store.delete_run(run_id)
+        remove_if_empty(self._store, parent_id)
+
+
+def _opening_tags(new: Layout) -> dict[str, str]:
+    return {_STATE: _WRITING} | ({PARENT: new.tags[PARENT]} if PARENT in new.tags else {})
+
+
+def _parent_of(stored_run: Any) -> str | None:
+    parent_id: str | None = stored_run.data.tags.get(PARENT)
+    return parent_id
 
 
 def _can_grow_into(old: Any, new: Layout) -> bool:
@@ -160,7 +177,3 @@ def _index_tag(field: str, value: str) -> tuple[str, str]:
 
 def _run_id(stored: Stored) -> str:
     return Address.parse(stored.location).run or ""
-
-
-def _milliseconds(time: float | None) -> int:
-    return max(1, round((time or 0) * 1000))  # MLflow takes 0 to mean now

@@ -25,6 +25,11 @@ def milliseconds(curve: Series) -> Ints:
     return np.zeros(len(curve), np.int64) if curve.times is None else np.rint(curve.times * 1000).astype(np.int64)
 
 
+def moment(time: float | None) -> int:
+    """A run's start or end, in milliseconds."""
+    return max(1, round((time or 0) * 1000))  # MLflow takes 0 to mean now
+
+
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()

@@ -11,7 +11,7 @@ from typing import Any
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG
 from logbridge.model.run import Run, Series
-from logbridge.wire.mlflow.tags import DESCRIPTION, NAME, OWN, RECORD, STATUS, TAG_LENGTH, param_value, unpack
+from logbridge.wire.mlflow.tags import DESCRIPTION, NAME, OWN, PARENT, RECORD, STATUS, TAG_LENGTH, param_value, unpack
 from logbridge.writers.base import Attachment
 from logbridge.writers.description import description
 from logbridge.writers.renaming import originals, renamed, renaming_notices
@@ -34,7 +34,7 @@ class Layout:
     notices: list[Notice]
 
 
-def layout(run: Run, attachments: list[Attachment]) -> Layout:
+def layout(run: Run, attachments: list[Attachment], parent_id: str | None = None) -> Layout:
     curves, params, tag_keys = (renamed(names, valid_key) for names in (run.series, run.params, run.tags))
     notices = renaming_notices(curves | params | tag_keys, "MLflow does not take such names")
     texts = {params[name]: _cut(str(value), _PARAM_LENGTH) for name, value in run.params.items()}
@@ -54,7 +54,7 @@ def layout(run: Run, attachments: list[Attachment]) -> Layout:
         notices.append(
             Notice("dropped", f"the end of tags past {TAG_LENGTH:,} characters", count=long, code="shortened-tags")
         )
-    tags = _tags(run, tag_keys)
+    tags = _tags(run, tag_keys) | ({PARENT: parent_id} if parent_id else {})
     record = {
         "version": 1,
         "curves": originals(curves),
@@ -63,6 +63,7 @@ def layout(run: Run, attachments: list[Attachment]) -> Layout:
         "tags": run.tags,
         "notes": list(map(asdict, run.notes)),
         "step_from": run.step_from,
+        "group": run.group,
         "wrote": tags,
     }
     return Layout(
@@ -94,8 +95,18 @@ def added_by_people(tags: dict[str, str], new: Layout) -> dict[str, str]:
     return kept
 
 
+def parent_tags(run: Run) -> dict[str, str]:
+    """The tags of the parent run that stands for the run's group."""
+    return _origin_tags(run) | {NAME: _cut(run.group or "", _KEY_LENGTH)}
+
+
+def _origin_tags(run: Run) -> dict[str, str]:
+    source = _cut(run.source or "logbridge", TAG_LENGTH)
+    return {"mlflow.user": _user(), "mlflow.source.name": source, "mlflow.source.type": "LOCAL"}
+
+
 def _tags(run: Run, keys: dict[str, str]) -> dict[str, str]:
-    tags = {"mlflow.user": _user(), "mlflow.source.name": run.source or "logbridge", "mlflow.source.type": "LOCAL"}
+    tags = _origin_tags(run)
     tags |= {keys[name]: value for name, value in run.tags.items() if not name.startswith((OWN, PROJECT_TAG))}
     tags[NAME] = _cut(run.name, _KEY_LENGTH)
     if run.notes:

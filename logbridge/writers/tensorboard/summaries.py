@@ -35,7 +35,9 @@ def fits_hparams_tab(run: Run) -> bool:
 def opening_records(run: Run) -> Iterator[bytes]:
     start = run.start_time or 0
     yield frame(Event(wall_time=start, file_version="brain.Event:2").SerializeToString())
-    facts = {name: getattr(run, name) for name in ("name", "status", "start_time", "end_time", "params", "tags")}
+    facts = {
+        name: getattr(run, name) for name in ("name", "status", "start_time", "end_time", "params", "tags", "group")
+    }
     content = json.dumps({"schema": 1, **facts, "notes": [asdict(note) for note in run.notes]})
     yield _record(_FACTS, start, "logbridge", content.encode())
     if not fits_hparams_tab(run):
@@ -97,7 +99,7 @@ def _as_text(value: Any) -> str:
 
 def _about(run: Run) -> list[tuple[str, str]]:
     rows = {"status": run.status, "start": _date(run.start_time), "end": _date(run.end_time)}
-    rows |= {"source": run.source or "", "steps by": run.step_from or ""}
+    rows |= {"source": run.source or "", "steps by": run.step_from or "", "group": run.group or ""}
     return [*((name, value) for name, value in rows.items() if value), *run.tags.items()]
 
 

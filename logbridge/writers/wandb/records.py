@@ -18,7 +18,7 @@ from logbridge.writers.wandb.history import history_records, row_times
 
 _EXIT_CODES = {"failed": 1, "incomplete": INTERRUPTED}
 _FIELD_TAGS = ("group", "job_type", PROJECT_TAG)
-_LONGEST_TAG, _LONGEST_NOTES = 64, 16_000
+_LONGEST_TAG, _LONGEST_GROUP, _LONGEST_NOTES = 64, 128, 16_000
 _CONSOLE_BYTES = 2**20
 _STDOUT = 1
 
@@ -38,7 +38,7 @@ def run_records(
     start = run.start_time or 0
     runtime = max(0, (run.end_time or 0) - start)
 
-    kept = {name: getattr(run, name) for name in ("tags", "status", "start_time", "end_time", "step_from")}
+    kept = {name: getattr(run, name) for name in ("tags", "status", "start_time", "end_time", "step_from", "group")}
     kept |= {"curves": originals(curves), "params": originals(params), "step_shift": shift}
     about = _about(run, notices) | {
         **ids,
@@ -72,7 +72,7 @@ def _about(run: Run, notices: list[Notice]) -> dict[str, Any]:
     return {
         "display_name": run.name,
         "entity": os.environ.get("WANDB_ENTITY"),
-        "run_group": run.tags.get("group") or os.environ.get("WANDB_RUN_GROUP"),
+        "run_group": run.tags.get("group") or os.environ.get("WANDB_RUN_GROUP") or (run.group or "")[-_LONGEST_GROUP:],
         "job_type": run.tags.get("job_type") or os.environ.get("WANDB_JOB_TYPE"),
         "tags": list(dict.fromkeys(tag[:_LONGEST_TAG] for tag in tags if tag)),
         "notes": "\n\n".join(filter(None, notes)),
