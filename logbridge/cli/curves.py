@@ -19,9 +19,9 @@ from logbridge.model.run import Run, Series
 BARS = "▁▂▃▄▅▆▇█"
 COLUMNS: dict[str, dict[str, Any]] = {
     "curve": {"overflow": "fold"},
-    "role": {"no_wrap": True, "style": "dim"},
     **{name: {"justify": "right", "no_wrap": True} for name in ("points", "first", "last", "lowest", "highest")},
     "": {"no_wrap": True, "style": "cyan"},
+    "role": {"no_wrap": True, "style": "dim"},
 }
 MOST_ROWS = 20
 SMALLEST_GROUP = 4

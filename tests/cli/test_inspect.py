@@ -132,7 +132,7 @@ def test_roles_summary_and_group_are_shown_and_streamed(cli):
     series = {"loss": Series([1, 2], [2, 1]), "tokens_per_s": Series([1, 2], [9, 8]), "test/acc": Series([2], [0.75])}
     logbridge.write(Run("made", series, group="seeds"), to="jsonl")
     screen = " ".join(cli("inspect", "made.events.jsonl").stdout.split())
-    assert all(text in screen for text in ("group seeds", "tokens_per_s system", "summary test/acc=0.75"))
+    assert all(text in screen for text in ("group seeds", "▁ system", "summary test/acc=0.75"))
     roles = {"loss": "metric", "tokens_per_s": "system", "test/acc": "summary"}
     [shown] = json.loads(cli("inspect", "made.events.jsonl", "--json").stdout)["runs"]
     first, *_, last = map(json.loads, Path("made.events.jsonl").read_text().splitlines())

@@ -64,7 +64,7 @@ def test_a_refused_folder_shows_a_few_lines_and_no_credential(examples):
     token = "hf_" + "aB3dE5gH7j" * 4
     Path("data").mkdir()
     for n in range(6):
-        Path(f"data/part{n}.csv").write_text(REFUSED["people.csv"].replace("annton", token))
+        Path(f"data/part{n}.csv").write_text(REFUSED["people.csv"].replace("ton,", f" {token},"))
     with pytest.raises(NoCurvesError, match=r"1\.71") as raised:
         logbridge.read("data")
     assert token not in str(raised.value)
