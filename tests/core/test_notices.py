@@ -15,9 +15,9 @@ def notices_in_the_source():
     for path in (ROOT / "logbridge").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Notice" and "timeline" not in path.parts:
-                codes = [keyword.value.value for keyword in node.keywords if keyword.arg == "code"]
+                codes = node.args[5:] + [keyword.value for keyword in node.keywords if keyword.arg == "code"]
                 assert codes, f"{path}:{node.lineno} gives no code"
-                yield codes[0], node.args[0].value
+                yield codes[0].value, node.args[0].value
 
 
 def test_the_source_and_the_manual_have_the_same_codes_and_kinds():

@@ -47,42 +47,42 @@ def where(request, tmp_path, monkeypatch):
 
 
 def test_a_parent_is_made_once_and_goes_with_its_last_child(where, tmp_path):
-    source = write_folds(tmp_path / "in/cv.csv", folds=2)
+    source = write_folds(tmp_path / "in/net.csv", folds=2)
     first = logbridge.convert(source, "mlflow", **where)
-    assert families(*where.values()) == [("cv", 2)]
+    assert families(*where.values()) == [("net", 2)]
     assert {run.info.status for run in active(*where.values())} == {"FINISHED"}
 
     moved = write_folds(source.rename(source.with_name("renamed.csv")), folds=3)
     second = logbridge.convert(moved, "mlflow", **where)
     assert actions(second)[2] == "converted"
     assert actions(logbridge.convert(moved, "mlflow", **where)) == ["unchanged"] * 3
-    assert families(*where.values()) == [("cv", 3)]
+    assert families(*where.values()) == [("net", 3)]
     assert [row.outcome for row in logbridge.verify(moved, "mlflow", jobs=1, **where).rows] == ["same"] * 3
 
     back = logbridge.read(f"{where['tracking_uri']}?experiment={where['project']}", format="mlflow")
     assert [(bool(run.group), run.notices, PARENT in run.tags) for run in back] == [(True, [], False)] * 3
 
     assert len(logbridge.undo(first.import_id, "mlflow", **where)) == 2
-    assert families(*where.values()) == [("cv", 1)]
+    assert families(*where.values()) == [("net", 1)]
     logbridge.undo(second.import_id, "mlflow", **where)
     assert families(*where.values()) == []
 
 
 def test_files_of_one_name_have_a_parent_each(database, tmp_path):
-    sources = [write_folds(tmp_path / name / "cv.csv", start=start) for name, start in (("a", 1), ("b", 2))]
+    sources = [write_folds(tmp_path / name / "net.csv", start=start) for name, start in (("a", 1), ("b", 2))]
     logbridge.convert(sources, "mlflow", tracking_uri=database)
-    assert families(database, "logbridge") == [("cv", 3), ("cv", 3)]
+    assert families(database, "logbridge") == [("net", 3), ("net", 3)]
     logbridge.convert(sources[0], "mlflow", tracking_uri=database, name="wide")
-    assert families(database, "logbridge") == [("cv", 3), ("wide", 3)]
+    assert families(database, "logbridge") == [("net", 3), ("wide", 3)]
 
 
 def test_groups_in_a_tree_are_named_by_their_paths(database, tmp_path):
     (tmp_path / "tree").mkdir()
     for name, start in (("a", 1), ("b", 2)):
-        write_folds(tmp_path / "tree" / name / "cv.csv", start=start)
-    assert {run.group for run in logbridge.read(tmp_path / "tree")} == {"a/cv", "b/cv"}
+        write_folds(tmp_path / "tree" / name / "net.csv", start=start)
+    assert {run.group for run in logbridge.read(tmp_path / "tree")} == {"a/net", "b/net"}
     assert logbridge.backfill(tmp_path / "tree", "mlflow", tracking_uri=database, jobs=1).ok
-    assert families(database, "logbridge") == [("a/cv", 3), ("b/cv", 3)]
+    assert families(database, "logbridge") == [("a/net", 3), ("b/net", 3)]
 
 
 def test_a_run_that_grows_joins_and_leaves_a_group_in_place(database):
@@ -94,11 +94,11 @@ def test_a_run_that_grows_joins_and_leaves_a_group_in_place(database):
 
 
 def test_a_parent_that_a_person_has_written_on_stays(database, tmp_path):
-    report = logbridge.convert(write_folds(tmp_path / "in/cv.csv"), "mlflow", tracking_uri=database)
+    report = logbridge.convert(write_folds(tmp_path / "in/net.csv"), "mlflow", tracking_uri=database)
     [parent] = [run for run in active(database, "logbridge") if PARENT not in run.data.tags]
     MlflowClient(database).set_tag(parent.info.run_id, "mlflow.note.content", "the third fold leaks")
     logbridge.undo(report.import_id, "mlflow", tracking_uri=database)
-    assert families(database, "logbridge") == [("cv", 0)]
+    assert families(database, "logbridge") == [("net", 0)]
 
 
 def test_processes_that_write_one_group_share_its_parent(server):
@@ -110,16 +110,16 @@ def test_processes_that_write_one_group_share_its_parent(server):
 
 
 def test_wandb_receives_the_group(tmp_path):
-    logbridge.convert(write_folds(tmp_path / "in/cv.csv"), "wandb", out=tmp_path)
+    logbridge.convert(write_folds(tmp_path / "in/net.csv"), "wandb", out=tmp_path)
     with wandb_server() as server:
         server.sync(tmp_path / "wandb")
-    assert [run.fields["groupName"] for run in server.runs.values()] == ["cv"] * 3
+    assert [run.fields["groupName"] for run in server.runs.values()] == ["net"] * 3
 
 
 @pytest.mark.parametrize("to", ["tensorboard", "wandb", "jsonl"])
 def test_the_group_is_read_back(tmp_path, to):
-    report = logbridge.convert(write_folds(tmp_path / "in/cv.csv"), to, out=tmp_path / "out")
-    assert [logbridge.read(run.outcomes[0].location)[0].group for run in report.runs] == ["cv"] * 3
+    report = logbridge.convert(write_folds(tmp_path / "in/net.csv"), to, out=tmp_path / "out")
+    assert [logbridge.read(run.outcomes[0].location)[0].group for run in report.runs] == ["net"] * 3
     assert "group" in logbridge.inspect(report.runs[0].outcomes[0].location).to_json()["runs"][0]
 
 
