@@ -203,7 +203,7 @@ ROWS = {
     "read-bars": layout_row("tqdm redraws", inputs.tqdm_redraw),
     "read-blocks": layout_row("multi-line blocks", inputs.block),
     "read-changing-text": Row(
-        "reading 10 MB with an id and a file name on each line", "the step log", read_changing_text, within(12)
+        "reading 10 MB with an id and a file name on each line", "the step log", read_changing_text, within(6)
     ),
     "read-events": Row("reading 1M points of event files", "`EventAccumulator`", read_events, faster(6)),
     "start-up": Row("a 10 KB log to TensorBoard", "`import numpy`", start_up, within(4)),
