@@ -56,8 +56,11 @@ class JsonReader(Reader):
 
 
 def _row(line: str) -> dict[str, Any] | None:
+    text = line.strip(" \t\r\n\0,\ufeff")
+    if text.endswith((",}", ", }")):  # as a loop that prints each pair leaves it
+        text = text.rpartition(",")[0] + "}"
     try:
-        row = _DECODER.decode(line.strip(" \t\r\n\0,\ufeff"))
+        row = _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
     return row if isinstance(row, dict) else None

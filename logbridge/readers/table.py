@@ -120,13 +120,14 @@ class _Rows:
                 return
         labelled = vocabulary.NAME_COLUMN.fullmatch(vocabulary.key(self.header[0]))
         is_summary = vocabulary.SUMMARY_ROW.fullmatch(vocabulary.key(row[0])) and not labelled
+        is_prose = delimited.is_comment(row) or (self._layout.delimiter == " " and row[0][0].isalpha())
         fits = (len(row) > 1 or width == 1) and not "".join(row[width:]).strip()
         short = len(row) < width and "".join(self._layout.header[len(row) :]).strip()
         if short and self._ends_in_line:
             self._builder.notices.append(
                 Notice("damaged", "the file is cut short inside its last row", line, code="cut-short")
             )
-        elif delimited.has_number(row) and fits and not is_summary and not delimited.is_comment(row):
+        elif delimited.has_number(row) and fits and not (is_summary or is_prose):
             self._rows.append([*row, *[""] * width][:width])
             self._lines.append(line)
         elif any(character.isdigit() for cell in row for character in cell):

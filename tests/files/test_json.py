@@ -265,3 +265,14 @@ def test_the_numbers_of_classes_are_not_steps(tmp_path, document):
 )
 def test_numbered_keys_are_steps_where_something_shows_it(tmp_path, document):
     assert len(only_run(save(tmp_path / "scores.json", json.dumps(document))).series["f1"]) == 6
+
+
+def test_a_row_may_end_in_a_comma(tmp_path):
+    run = only_run(save(tmp_path / "rows.jsonl", as_jsonl(ROWS).replace("}", ", }")))
+    assert (run.format, curves(run)) == ("json", CURVES)
+
+
+@pytest.mark.parametrize("spelled", [float, str])
+def test_a_trainers_status_does_not_depend_on_how_its_counts_are_spelled(tmp_path, spelled):
+    state = {"global_step": spelled(6), "max_steps": spelled(9), "log_history": ROWS}
+    assert only_run(save(tmp_path / "state.json", json.dumps(state))).status == "incomplete"

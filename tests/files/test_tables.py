@@ -32,6 +32,8 @@ SAME_RUN = {
     "words": CLEAN.replace("epoch,train_loss,val_loss", "Epoch,Training Loss,Validation Loss"),
     "a header in a comment": "# " + CLEAN,
     "a comment over spaces": "# first try\n# " + as_csv(ROWS, " "),
+    "a comment and a little prose": "Starting\n# " + as_csv(ROWS, " ") + "Did 6 epochs\nBye\n",
+    "a comment of three words over a header": "# my first try\n" + CLEAN,
     "a comment with no gap": "#" + as_csv(ROWS, "  "),
     "a comment with other separators": "# epoch, train loss, val loss\n" + "".join(LINES).replace(",", " "),
     "a comment over tabs": "#\t" + as_csv(ROWS, "\t"),

@@ -14,6 +14,8 @@ from logbridge.readers.tabular.dialects import HEADERLESS
 
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 12
+_PROSE_LINES = 4
+_OPENS_WITH_NUMBER = re.compile(r"\s*[-+]?\.?\d")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d{1,3}([.\s]\d{3})+|\d*),\d+([eE][-+]?\d+)? ?%?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _POINT_NUMBER = re.compile(r"[-+]?(\d[\d,]*)?\.\d+([eE][-+]?\d+)? ?%?")
@@ -67,6 +69,8 @@ def find_layout(head: str, file_name: str) -> Layout | None:
     found = [_under_header(lines, delimiter) for delimiter in "\t;," if any(delimiter in line for line in lines)]
     layouts = [layout for layout in found if layout]
     layout = max(layouts, key=lambda layout: len(layout.header), default=None)
+    if layout and not is_comment(list(layout.header)):
+        return layout
     return _under_comment(lines) or layout or _one_curve(lines, file_name) or _nameless(lines)
 
 
@@ -98,14 +102,19 @@ def is_wider(row: list[str], width: int) -> bool:
 
 def _under_comment(lines: list[str]) -> Layout | None:
     """Numbers under comments, one of which names them, as `numpy.savetxt` writes: `# step loss`."""
-    start = next((index for index, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), 0)
-    values = [line for line in lines[start:] if line.strip()[:1] not in ("", "#")] if start else []
-    delimiter = next((one for one in ",;" if values and one in values[0] and "." in values[0]), " ")
+    plain = [(index, line) for index, line in enumerate(lines) if line.strip()[:1] not in ("", "#")]
+    prose = [line for _, line in plain if not _OPENS_WITH_NUMBER.match(line)]
+    numbered = {index: line for index, line in plain if _OPENS_WITH_NUMBER.match(line)}
+    start, values = min(numbered, default=0), list(numbered.values())
+    comments = [line for line in lines[:start] if line.lstrip().startswith("#")]
+    if not comments or len(prose) > _PROSE_LINES or any(re.search(r"\d\.\d", line) for line in prose):
+        return None
+    delimiter = next((one for one in ",;" if one in values[0] and "." in values[0]), " ")
     rows = [row for _, row in split_rows(values, delimiter)]
     # The last row may be cut inside a number.
-    if not rows or not all(has_number([cell]) or cell in cells.MISSING for row in rows[:-1] or rows for cell in row):
+    if not all(has_number([cell]) or cell in cells.MISSING for row in rows[:-1] or rows for cell in row):
         return None
-    for comment in reversed(lines[:start]):
+    for comment in reversed(comments):
         for gap in _NAME_GAPS:
             names = gap.split(comment.strip().lstrip("# \t"))
             if len(names) == len(rows[0]) and is_header(names):

@@ -9,6 +9,7 @@ from logbridge.model.observations import Observations, Param
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run, Status
 from logbridge.readers.settings import flatten
+from logbridge.readers.tabular import cells
 from logbridge.readers.tabular.columns import TableBuilder
 from logbridge.readers.tabular.dialects import WANDB, Dialect
 from logbridge.readers.tabular.observing import Context, observe_table
@@ -50,10 +51,10 @@ def _integration_name(name: str) -> str:
 
 
 def _trainer_status(state: dict[str, Any]) -> Status:
-    step, length = state.get("global_step"), state.get("max_steps")
+    step, length = (cells.number(str(state.get(name))) for name in ("global_step", "max_steps"))
     if any(isinstance(row, dict) and "train_runtime" in row for row in state["log_history"]):
         return "finished"  # stopping early too
-    if not isinstance(step, int) or not isinstance(length, int) or length <= 0:
+    if step is None or length is None or length <= 0:
         return "unknown"
     return "finished" if step >= length else "incomplete"
 
