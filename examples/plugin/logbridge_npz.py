@@ -49,7 +49,7 @@ class NpzReader(Reader):
 
 
 def _history(arrays: dict[str, Any]) -> Observations:
-    """Only what the file says. The timeline finds the counter, and makes `val/loss` of `val_loss`."""
+    """Only what the file says. Inference finds the counter, and makes `val/loss` of `val_loss`."""
     fields = [Field(name, array.astype(np.float64)) for name, array in arrays.items() if array.ndim == 1]
     lengths = sorted({len(field.values) for field in fields} - {0})
     return Observations([Records(np.arange(n), [f for f in fields if len(f.values) == n]) for n in lengths])

@@ -15,7 +15,7 @@ LAST_STEP = 2**62
 
 
 def correct(runs: list[Run], options: ReadOptions) -> list[Run]:
-    """The runs with every correction applied that the readers and the timeline have not seen to."""
+    """The runs with every correction applied that the readers and inference have not seen to."""
     brought_back = _brought_back(runs, options.include)
     kept = [_select(_restep(run, options), options, brought_back) for run in runs]
     kept = [

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from logbridge.inference.overlaps import resolve_overlaps
 from logbridge.jobs import merging
 from logbridge.jobs.chains import find_chains, link_of
 from logbridge.jobs.likeness import contradict, is_telling, matches, prove_one_run
@@ -20,7 +21,6 @@ from logbridge.readers.settings import read_settings
 from logbridge.sources import layout
 from logbridge.sources.layout import path_of
 from logbridge.sources.rotated import Concatenated, join_rotated
-from logbridge.timeline.overlaps import resolve_overlaps
 
 
 @np.errstate(all="ignore")
@@ -84,7 +84,7 @@ class _Jobs:
         return any(self._jobs[held] == self._jobs[file] for held in run.files)
 
     def share(self, run: Run, other: Run) -> bool:
-        """Two runs of one file never do: the timeline told them apart."""
+        """Two runs of one file never do: inference told them apart."""
         return set(run.files).isdisjoint(other.files) and self.has(run, other.files[0])
 
 

@@ -1,4 +1,4 @@
-"""One file, through the reader that suits it and the timeline."""
+"""One file, through the reader that suits it and inference."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.inference import interpret
+from logbridge.inference.overlaps import resolve_overlaps
 from logbridge.jobs import registry
 from logbridge.jobs.refusal import likeliest_row, refusal
 from logbridge.model import limits
@@ -17,8 +19,6 @@ from logbridge.model.options import ReadOptions
 from logbridge.model.plan import Plan
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.timeline import interpret
-from logbridge.timeline.overlaps import resolve_overlaps
 
 # A reader that scores less than this may be wrong, so the next one is tried if it finds no curve.
 _SURE = 0.9

@@ -94,7 +94,7 @@ def _curves(series: Mapping[Any, Any], notices: list[Notice]) -> dict[str, Serie
     if not curves:
         raise ValueError("it has no points")
     if any(np.any(curve.steps[1:] <= curve.steps[:-1]) for curve in curves.values()):
-        from logbridge.timeline.overlaps import resolve_overlaps
+        from logbridge.inference.overlaps import resolve_overlaps
 
         notices.append(
             Notice(

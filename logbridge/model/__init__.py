@@ -1,1 +1,1 @@
-"""What readers, the timeline and writers share. Imports nothing else of logbridge."""
+"""What readers, inference and writers share. Imports nothing else of logbridge."""

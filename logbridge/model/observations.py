@@ -1,4 +1,4 @@
-"""What a reader hands to the timeline: names, values and counters as the source gives them."""
+"""What a reader hands to inference: names, values and counters as the source gives them."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -19,7 +19,7 @@ class Field:
     """As printed; empty for a bare counter such as `[3/10]`."""
     values: Floats
     role: Role = "unknown"
-    """What the source itself says the number is. The timeline works out `unknown` ones from behaviour."""
+    """What the source itself says the number is. Inference works out `unknown` ones from behaviour."""
     total: Floats | None = None
     """The announced length, as in `3/10`."""
     split: str | None = None

@@ -6,6 +6,7 @@ Words are matched whole and in lower case, after `words` has split a name. Chine
 import re
 from collections.abc import Collection
 from functools import lru_cache
+from typing import Literal
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -45,10 +46,13 @@ RANKS = word_set("rank gpu proc process worker")
 # Numbers that say which of several trainings a line is about.
 REPEATS = word_set("fold folds kfold seed trial run repeat repetition rep experiment exp 折")
 # Whole numbers that say which run or thing a line is about.
-LABELS = RANKS | word_set("fold folds seed trial run phase split repeat repetition experiment exp id index device 折")
+LABELS = RANKS | REPEATS | word_set("split id index device")
+# Loops around the epochs of one training.
+STAGES = word_set("stage phase task level session 阶段")
 # A number after one of these says which of several things a line is about: `class 3 acc`.
 INDEXES = word_set(
     "class cls task layer client agent group head domain level stage scale dataloader label category model"
+    " bucket shard bin subject user node env"
 )
 
 # Words that alone show a log to be about training.
@@ -81,7 +85,11 @@ ECHOES = word_set(
 # Settings that borrow a result's word: `loss_weight`.
 SETTINGS = word_set(
     "weight weights coef coeff lambda scale scaler type fn func function every interval freq threshold thres size "
-    "window factor ratio k"
+    "window factor ratio k thr thresh decay wd"
+)
+SIZES = word_set(
+    "size sizes sz bs bsz imgsz shape dim dims instance instances labels targets image images imgs files features "
+    "params parameters 大小"
 )
 STATISTICS = word_set("avg average mean std min max median ema smooth smoothed running cur current last")
 
@@ -125,7 +133,7 @@ def is_learning_rate(name: str) -> bool:
 
 def is_resource(name: str) -> bool:
     """Whether a name is about time, memory or speed. `data` alone is the time that loading took."""
-    return (has_word(name, RESOURCES) or name.lower() == "data") and not is_result(name)
+    return (has_word(name, RESOURCES) or name.lower().rpartition("/")[2] == "data") and not is_result(name)
 
 
 def is_elapsed(name: str) -> bool:
@@ -153,3 +161,49 @@ def counter_word(name: str) -> str | None:
         return None  # `time step` counts, and `step time` does not
     parts = [part for part in parts if part not in COUNTER_QUALIFIERS and part not in SPLITS]
     return parts[0] if len(parts) == 1 and parts[0] in _COUNTERS else None
+
+
+@lru_cache(maxsize=65536)
+def label_word(name: str) -> str | None:
+    """The word that makes a name a label's: `Fold`, `task_id` and `Starting training run` have one."""
+    parts = [part.lower() for part in (_WORD if name.isascii() else _WHOLE).findall(name)]
+    if len(parts) > 1 and parts[-1] in ("id", "idx", "index", "no", "number", "num"):
+        parts.pop()
+    is_label = parts and (parts[-1] in LABELS or parts[-1] in INDEXES or parts[-1] in STAGES)
+    return (
+        parts[-1] if is_label and not (len(parts) > 1 and has_word(" ".join(parts[:-1]), _NOT_BEFORE_A_LABEL)) else None
+    )
+
+
+_NOT_BEFORE_A_LABEL = RESULTS | RESOURCES | SIZES | STATISTICS | word_set("per total k grad num n number")
+WordClass = Literal[
+    "none", "rate", "result", "estimate", "counter", "label", "resource", "size", "score", "setting", "other"
+]
+
+
+@lru_cache(maxsize=65536)
+def word_class(name: str) -> WordClass:
+    """What a name suggests that its number is. The first class that fits is taken."""
+    rest = (
+        words(name)
+        - ESTIMATES
+        - DURATIONS
+        - _COUNTERS
+        - COUNTER_QUALIFIERS
+        - SPLITS.keys()
+        - {"h", "m", "min", "s", "hours", "minutes"}
+    )
+    classes: dict[WordClass, object] = {
+        "none": not name,
+        "rate": is_learning_rate(name),
+        "result": is_result(name),
+        "estimate": has_word(name, ESTIMATES)
+        and (not rest or has_word(name, DURATIONS) or not has_word(name, ("left", "eta"))),
+        "counter": counter_word(name),
+        "label": label_word(name),
+        "resource": is_resource(name),
+        "size": has_word(name, SIZES) and not has_word(name, SCORES | {"tokens", "samples"}),
+        "score": is_score(name),
+        "setting": is_setting(name),
+    }
+    return next((found for found, fits in classes.items() if fits), "other")

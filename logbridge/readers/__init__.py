@@ -1,1 +1,1 @@
-"""One module a format. A reader reports what a source says; the timeline decides what it means."""
+"""One module a format. A reader reports what a source says; inference decides what it means."""

@@ -30,4 +30,4 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, source: Source, options: ReadOptions) -> Iterable[Observations | Run]:
-        """Yield `Observations` for the timeline to interpret, or a `Run` whose names and steps are already final."""
+        """Yield `Observations` for inference to interpret, or a `Run` whose names and steps are already final."""

@@ -1,4 +1,4 @@
-"""Fuzzes the text reader and the timeline."""
+"""Fuzzes the text reader and inference."""
 
 from harness import PROJECT, RECORDED, check, fuzz, mutate_text
 

@@ -20,7 +20,7 @@ MOST_BYTES = 3000
 SLOW_SECONDS = 10
 
 with atheris.instrument_imports(include=["logbridge"]):
-    for package in map(importlib.import_module, ("logbridge.readers", "logbridge.timeline")):
+    for package in map(importlib.import_module, ("logbridge.readers", "logbridge.inference")):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if "mlflow" not in module.name:
                 importlib.import_module(module.name)

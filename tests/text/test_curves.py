@@ -41,7 +41,7 @@ NAMES = {
     "a dict": ("{{'step': {n}, 'loss': '{a}', 'val_loss': {b}}}", {"train/loss": A, "val/loss": B}),
     "a leading word parts a clash": (
         "generator | step {n} | loss {a}\ncritic | step {n} | loss {b}",
-        {"train/loss": A, "train/critic_loss": B},
+        {"train/generator/loss": A, "train/critic/loss": B},
     ),
     "a clash on one line": ("step {n} loss {a} loss {b}", {"train/loss": A, "train/loss_2": B}),
     "no time left": ("step {n}/3 loss {a} eta 0:0{n}:15", {"train/loss": A}),
@@ -209,7 +209,7 @@ STEPS = {
     ),
     "with no bar drawn": (
         thrice("Epoch {n}/3\n40/40 - 2s - loss: {a}\nEpoch {n}: saving") + "9/9 - 1s - loss: 0.35\n",
-        {"train/loss": at(A), "eval/loss": {3: 0.35}},
+        {"time_s": at((2, 2, 2)), "train/loss": at(A), "eval/loss": {3: 0.35}},
     ),
     "one epoch at a time, in a loop": (thrice("Epoch 1/1\n40/40 [====] - 2s - loss: {a}"), {"train/loss": at(A)}),
     "one training line beside results that recur": (

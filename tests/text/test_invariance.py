@@ -14,8 +14,8 @@ from text.reading import SAVED, curves, read
 from text.styled import CHOICES, PREFIXES, START, WARNINGS, Log, legible, logs, styles
 
 from logbridge import NoCurvesError, ReadOptions
+from logbridge.inference import interpret
 from logbridge.readers.text import observe
-from logbridge.timeline import interpret
 
 SAMPLES = {path.stem: path.read_bytes().decode() for path in sorted(Path(__file__).parents[1].glob("styles/*.log"))}
 RUNTIMES = ("srun", "Ray", "Docker", "Compose", "kubectl")  # these go in front of any logger's own prefix

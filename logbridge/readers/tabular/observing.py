@@ -1,4 +1,4 @@
-"""From a table's columns to what the timeline takes."""
+"""From a table's columns to what inference takes."""
 
 import re
 from collections import defaultdict

@@ -39,7 +39,7 @@ _PATIENCE = re.compile(r"(?i)improve|patience|stop|warm|every|more|until|freez")
 
 
 def params_of(lines: Iterable[Line]) -> Iterator[Param]:
-    """The settings that some messages state. Which of them stand before a launch is for the timeline to say."""
+    """The settings that some messages state. Which of them stand before a launch is for inference to say."""
     block = _Block()
     in_report = False
     for line in lines:

@@ -12,7 +12,6 @@ from logbridge.readers.text.kinds import groups
 from logbridge.readers.text.scan import Scan
 from logbridge.readers.text.tables import CLOCK_CELL, Row, column_names
 
-_MOST_INDEXES = 1000
 _MOST_LONE_VALUES = 4
 _HEADER_REACH = 12  # positions from a header down to its first row
 _RULED_REACH = 4  # the same, with no more than a rule between
@@ -27,10 +26,7 @@ def records_of(scan: Scan, headers: dict[str, Ints]) -> list[Records]:
         labelled = list(kind.records())
         by_class = sum(one.lead.lower() not in vocabulary.SPLITS for one in labelled) > len(labelled) / 2
         for records in labelled:
-            for named in (
-                _name_cells(records, row, fitting, by_class) if row else [_name_lone_values(_take_rank(records))]
-            ):
-                found += _part_by_index(named)
+            found += _name_cells(records, row, fitting, by_class) if row else [_name_lone_values(_take_rank(records))]
     return found
 
 
@@ -73,17 +69,6 @@ def _name_lone_values(records: Records) -> Records:
         elif field.total is not None and once_each and len(np.unique(np.diff(field.values))) > len(field.values) / 2:
             field.name, field.total, field.decimal = "value", None, True
     return records
-
-
-def _part_by_index(records: Records) -> list[Records]:
-    """Lines such as `class 3 acc 0.5` give a curve for each class."""
-    index = next((field for field in records.fields if field.name and not counter_word(field.name)), None)
-    if not index or index.name.lower() not in vocabulary.INDEXES or index.decimal or not _is_small_index(index.values):
-        return [records]
-    records, parts = _without(records, index), groups([index.values])
-    if not (np.diff(index.values) < 0).any() or len(parts) > _MOST_INDEXES:
-        return [records]  # one task after another
-    return [_under(records.take(rows), f"{index.name.lower()}{index.values[rows][0]:g}") for rows in parts]
 
 
 def _under(records: Records, group: str) -> Records:

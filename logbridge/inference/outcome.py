@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.inference.arrays import interval
+from logbridge.inference.axis import Axis
 from logbridge.model.observations import Field, Mark
 from logbridge.model.run import Note, Series, Status
-from logbridge.timeline.axis import Axis
-from logbridge.timeline.traits import interval
 
 _EPOCH_SETTINGS = re.compile(r"(?i)(?:^|\.)(?:(?:num|n|max|total)_?)?(?:train_)?epoch(?:e?s)?(?:_num)?$")
 _STEP_SETTINGS = re.compile(r"(?i)(?:^|\.)(?:(?:max|total|train|num)_(?:steps|iters?|iterations)|iters)$")
@@ -37,11 +37,11 @@ def status_of(closing: list[Mark], axis: Axis, launch: int, params: dict[str, An
 
 def _has_run_its_length(axis: Axis, last: int, params: dict[str, Any]) -> bool | None:
     """None where no length was announced."""
-    epochs = _is_at_end(axis.progress.epoch, last, _setting(params, _EPOCH_SETTINGS))
+    epochs = _is_at_end(axis.loops.epoch, last, _setting(params, _EPOCH_SETTINGS))
     if axis.unit != "batch":
-        steps = _is_at_end(axis.progress.step, last, _setting(params, _STEP_SETTINGS))
+        steps = _is_at_end(axis.loops.step, last, _setting(params, _STEP_SETTINGS))
         return epochs if steps is None else steps
-    stopped_in_epoch = _is_at_end(axis.progress.step, last, None) is False
+    stopped_in_epoch = _is_at_end(axis.loops.step, last, None) is False
     return False if stopped_in_epoch else epochs
 
 

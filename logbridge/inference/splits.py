@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from logbridge.inference.printed_names import parse_name
 from logbridge.model import vocabulary
 from logbridge.model.observations import Field, Records
-from logbridge.timeline.names import parse_name
 
 
 def with_splits(records: Records) -> Records:
