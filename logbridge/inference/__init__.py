@@ -20,7 +20,7 @@ from logbridge.inference.loops import find_loops
 from logbridge.inference.parting import by_label, by_length, by_rank
 from logbridge.inference.placing import Placer
 from logbridge.inference.replays import closing_tables, without_replays
-from logbridge.inference.reporting import refuse, unread_notices
+from logbridge.inference.reporting import left_out_notices, refuse, unread_notices
 from logbridge.inference.roles import rule_for
 from logbridge.inference.runs import find_launches
 from logbridge.inference.sections import in_sections, with_unmarked_passes
@@ -80,5 +80,5 @@ def _runs(
         if not one.slots("metric") and one.evidence and one.evidence[0].line not in ("preamble", "copy")
     ]
     for run in runs[:1]:
-        run.notices += [*said.notices, *unread_notices(unread)]
+        run.notices += [*said.notices, *unread_notices(unread), *left_out_notices(run.plans[""])]
     return runs

@@ -94,7 +94,7 @@ def _fits(piece: Curve, other: Curve) -> bool:
         return False
     if piece.column.echo and differing:
         return False
-    same_pace = own.is_stepwise == theirs.is_stepwise
+    same_pace = own.is_stepwise == theirs.is_stepwise or is_evaluation(piece.column.split)
     if shared and differing <= FEW * shared and (same_pace or shared > len(piece) / 2):
         return True
     if own.template.records.bar and theirs.template.records.bar:

@@ -13,19 +13,20 @@ from logbridge.model.run import Ints
 
 class Headings:
     def __init__(self, stated: dict[str, Ints], templates: list[Template]) -> None:
-        self._stated = {"": np.empty(0, np.int64), **stated}
-        for template in templates:
-            if template.records.split and template.columns and not template.measures:  # `TEST 100/120`
-                self._stated.setdefault(template.records.split, template.positions)
-            for label in template.columns if not template.measures else []:
+        self._stated = [*stated.items()]
+        for template in (one for one in templates if not one.measures):
+            if template.records.split:  # `TEST 100/120`
+                self._stated.append((template.records.split, template.positions))
+            for label in template.columns:
                 word = vocabulary.label_word(label.name)
                 if word and label.is_whole and len(values := np.unique(label.values)) <= COMPARED:
-                    self._stated |= {f"{word}{value:g}": template.positions[label.values == value] for value in values}
-        self.texts = list(self._stated)
+                    self._stated += [(f"{word}{one:g}", template.positions[label.values == one]) for one in values]
+        self.texts = ["", *dict(self._stated)]
 
     @cached_property
     def _in_order(self) -> tuple[Ints, Ints]:
-        positions, codes = merged((at, np.full(len(at), code)) for code, at in enumerate(self._stated.values()))
+        code_of = {text: code for code, text in enumerate(self.texts)}
+        positions, codes = merged((at, np.full(len(at), code_of[text])) for text, at in self._stated)
         return positions, codes.astype(np.int64)
 
     def telling_apart(self, rows: Ints) -> Ints:

@@ -11,9 +11,11 @@ from logbridge.inference.headings import Headings
 from logbridge.inference.placing import Placed
 from logbridge.inference.thresholds import COMPARED, FEW, MOST
 from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.vocabulary import AMOUNTS, GLOBAL_STEPS, counter_word
 
 _LAUNCH = 2**48  # a key is a step plus this for each earlier launch, so that keys rise where steps fall back
 _MOST_TURNS = 4
+_NO_PASS = AMOUNTS | GLOBAL_STEPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,10 @@ def settle(origin: Placed, span: slice, launches: Ints | None, axis: Axis, headi
     template, keys = origin.template.take(span), origin.steps[span]
     keys = keys if launches is None else keys + launches * _LAUNCH
     has_own_step = origin.is_counted and axis.unit != "epoch"
-    is_pass = template.step is not None and not has_own_step and (template.is_eval or template.records.bar)
+    counts_data = template.step and (
+        template.step.total is not None or counter_word(template.step.name) not in _NO_PASS
+    )
+    is_pass = bool(counts_data) and not has_own_step and (template.is_eval or template.records.bar)
     is_stepwise = origin.is_dump or (origin.in_steps and not is_pass and not template.is_eval)
     if (keys[1:] > keys[:-1]).all():
         return [Rows(origin, template, keys, is_stepwise, is_pass)]

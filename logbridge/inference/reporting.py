@@ -25,6 +25,16 @@ def unread_notices(templates: list[Template]) -> list[Notice]:
     return _notices([one for one in templates if len(one) >= RECURS and _changing(one) and not one.records.bar])
 
 
+def left_out_notices(plan: Plan) -> list[Notice]:
+    """Names the changing numbers that only a guess keeps from being curves."""
+    guesses = ("size", "running-count", "side-message", "no-sign")
+    names = {
+        one.name: None for one in plan.columns if one.rule in guesses and one.rows >= RECURS and one.evidence["varies"]
+    }
+    message = f"numbers that seem to measure nothing: {', '.join([*names][:_MOST_UNREAD])}; inspect --why says why"
+    return [Notice("dropped", message, count=len(names), code="left-out-columns")] if names else []
+
+
 def refuse(said: Observations, templates: list[Template]) -> None:
     """Notes on the observations why they give no run, and which line is the likeliest to hold a curve."""
     likeliest = max((one for one in templates if one.columns), key=lambda one: (_changing(one), len(one)), default=None)

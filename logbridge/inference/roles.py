@@ -76,7 +76,7 @@ RULES = (
     Rule("beside-result", "metric", "it is on a line of results",
          lambda e: e.beside_score and (e.naming == "firm" or e.varies or e.decimal or e.line != "recurring")),
     Rule("counted", "metric", "it changes on a line that counts along with training",
-         lambda e: e.line != "recurring" and ((e.naming == "firm" and (e.line == "training" or e.decimal))
+         lambda e: e.line != "recurring" and ((e.naming == "firm" and (e.line == "training" or e.word == "resource"))
          or (e.varies and (e.naming == "firm" or e.decimal or e.values_on_line >= RECURS)))),
     Rule("side-message", "ignored", "it is in a message about something other than training",
          lambda e: e.in_prose and e.word not in ("resource", "score") and not e.split and e.values_on_line == 1),

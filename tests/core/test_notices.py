@@ -8,13 +8,12 @@ import logbridge
 from logbridge import Notice
 
 ROOT = Path(__file__).parents[2]
-INFERRED = {"unread-lines", "superseded-points", "moved-steps", "numbered-names", "left-out-columns"}
 
 
 def notices_in_the_source():
     for path in (ROOT / "logbridge").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Notice" and "timeline" not in path.parts:
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Notice":
                 codes = node.args[5:] + [keyword.value for keyword in node.keywords if keyword.arg == "code"]
                 assert codes, f"{path}:{node.lineno} gives no code"
                 yield codes[0].value, node.args[0].value
@@ -23,7 +22,7 @@ def notices_in_the_source():
 def test_the_source_and_the_manual_have_the_same_codes_and_kinds():
     listed = re.findall(r"^\| `([a-z]+(?:-[a-z]+)+)` \| (\w+) \|", (ROOT / "docs/notices.md").read_text(), re.MULTILINE)
     assert len(listed) == len(dict(listed))
-    assert {code for code, _ in set(listed) ^ set(notices_in_the_source())} <= INFERRED
+    assert set(listed) == set(notices_in_the_source())
 
 
 def test_a_notice_without_a_code_takes_its_kind():

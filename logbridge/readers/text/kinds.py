@@ -139,7 +139,7 @@ class Kind:
         for value, aside in pairwise(fields):
             # A mean is about as large as its values. A change or a spread in the same brackets is not.
             if aside.average and np.median(np.abs(aside.values[:999])) < 0.1 * np.median(np.abs(value.values[:999])):
-                aside.name, aside.average = f"{aside.name}_2", False
+                aside.name, aside.average = f"{aside.name} delta", False
         return fields
 
 
