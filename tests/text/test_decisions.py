@@ -139,7 +139,8 @@ EPOCH = "epoch {n} loss {loss}"
 
 def phases(template, between="", carry_on=False):
     return "".join(
-        between.format(k=k + 1) + rounds(template.replace("{k}", str(k + 1)), 5, 5 * k * carry_on) for k in range(3)
+        between.format(k=k + 1) + rounds(template.replace("{k}", str(k + 1)), 5, 5 * k if carry_on else k / 10)
+        for k in range(3)
     )
 
 
@@ -176,9 +177,9 @@ def test_each_fold_has_its_number_and_the_settings_above_them_all():
 
 
 def test_a_second_phase_may_count_something_else():
-    [run] = read(rounds(EPOCH, 3) + rounds("L-BFGS step {n} loss {loss}", 6, start=3))
+    [run] = read(rounds(EPOCH, 5) + rounds("L-BFGS step {n} loss {loss}", 6, start=5))
 
-    assert run.series["train/loss"].steps.tolist() == list(range(1, 10))
+    assert run.series["train/loss"].steps.tolist() == list(range(1, 12))
 
 
 CLASHES = {
