@@ -146,10 +146,13 @@ def is_setting(name: str) -> bool:
 
 
 def split_in(text: str) -> str | None:
-    """The last split that some words name."""
-    found = None
+    """The last split that some words name. `dev evaluation` is `val`, and `test evaluation` is `test`."""
+    found = previous = None
     for word in _WHOLE.findall(text):
-        found = next((SPLITS[part] for part in sorted(words(word)) if part in SPLITS), found)
+        split = next((SPLITS[part] for part in sorted(words(word)) if part in SPLITS), None)
+        if split and not (split == "eval" and previous in ("val", "test")):
+            found = split
+        previous = previous if word.lower() in ("set", "data", "dataset", "split") else split
     return found
 
 

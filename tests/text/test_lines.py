@@ -29,3 +29,106 @@ def records(text):
 )
 def test_the_lead_tells_a_line_from_its_like(line, lead):
     assert [one.lead for one in records(line)] == [lead]
+
+
+def fields(text):
+    found = [field for one in records(text) for field in one.fields]
+    return ", ".join(f"{f'{one.split}:' if one.split else ''}{one.name}={one.values[0]:.10g}" for one in found)
+
+
+LINES = {
+    "ratios": [
+        ("hits: 30.0 / 40.0 = 0.75", "hits=0.75"),
+        ("acc 30/40 -> 75%", "acc=75"),
+        ("epoch 3/10 = 0.5", "epoch=3, value=0.5"),
+    ],
+    "units": [
+        ("clock[s]/decode=3.5 rate(tok/s)/decode: 4.5", "clock_s/decode=3.5, rate_tok_per_s/decode=4.5"),
+        ("Speed: 11.5 img/s 60.5 boxes/s 1.5 it/min", "Speed img_per_s=11.5, boxes_per_s=60.5, it_per_min=1.5"),
+        ("loss 0.5 tok/s 300 img/s 20", "loss=0.5, tok/s=300, img/s=20"),
+        ("step 50 (3.5 sec / 50 steps)", "step=50, s_per_50_steps=3.5"),
+    ],
+    "times": [
+        ("time: 2m 03s 250ms, loss 0.5", "time s=123.25, loss=0.5"),
+        ("elapsed: 6s 500ms", "elapsed s=6.5"),
+        ("time 2 minutes and 3 seconds", "time s=123"),
+        ("eta 0.25 loss 0.5", "eta=0.25, loss=0.5"),
+        ("eta 0:01:02 loss 0.5 ETA: 3.5 min", "loss=0.5"),
+    ],
+    "indexes and tags": [
+        ("[birds][300]Margin: 0.5+-0.25", "=300, Margin=0.5, Margin std=0.25"),
+        ("Test score #1 = 0.5", "test:score_1=0.5"),
+        ("Episode #3: 12.5", "Episode=3, value=12.5"),
+        ("loss: 1.5 [enc] / -0.5 [dec] norm 2.5", "loss_enc=1.5, loss_dec=-0.5, norm=2.5"),
+        ("acc: 60.5% (top1), 80.5% (top5)", "acc_top1=60.5, acc_top5=80.5"),
+        ("HR@10:0.5,NDCG@10:0.25", "HR@10=0.5, NDCG@10=0.25"),
+        ("(MAE, RMSE, MAPE): (0.5, 0.75, 2.5)", "MAE=0.5, RMSE=0.75, MAPE=2.5"),
+    ],
+    "asides": [
+        ("val loss (train=True) 0.5", "val loss=0.5"),
+        ("val loss [ema=True, aug=False] = 0.5", "val loss ema=0.5"),
+        ("zeta (step=20): 0.5", "step=20, zeta=0.5"),
+        ("gain = 1.5, psnr = 18.5 | highest: [1.75, 19.5]", "gain=1.5, psnr=18.5"),
+        ("err=3.5 -> nets/acc0.25.keras", "err=3.5"),
+    ],
+    "lists": [
+        ("overlap: [0.5, 0.25] mean 0.375", "overlap_0=0.5, overlap_1=0.25, overlap mean=0.375"),
+        ("shape: [32, 64] loss 0.5", "loss=0.5"),
+        ("step 3 w [[0.1, 0.2]] loss 0.5", "step=3, loss=0.5"),
+        (
+            "[EVAL] Class F1:\n[0.5 0.25 0.75 0.125]",
+            ", ".join(f"EVAL Class F1_{at}={value}" for at, value in enumerate((0.5, 0.25, 0.75, 0.125))),
+        ),
+        ("overlap per organ:\n0.5 0.25", "overlap per organ_0=0.5, overlap per organ_1=0.25"),
+        ("IoU:\n[0.5 0.25]\na\nb\nc\n[0.75 0.125]", "=0.75, =0.125, IoU_0=0.5, IoU_1=0.25"),
+    ],
+    "tables": [
+        ("Iter  Residual  Error\n10  [8.5, 9.5]  0.5", "Iter=10, Residual_0=8.5, Residual_1=9.5, Error=0.5"),
+        ("| epoch | dice | lr |\n| 1 | (0.5; 0.25) | 0.1 |", "epoch=1, dice_0=0.5, dice_1=0.25, lr=0.1"),
+        ("# epoch loss acc\n1 0.5 0.75", "epoch=1, loss=0.5, acc=0.75"),
+        ("#  loss  acc\n1  0.5  0.75", "=1, loss=0.5, acc=0.75"),
+    ],
+    "word order": [
+        ("12 loss 0.5 acc 0.75", "=12, loss=0.5, acc=0.75"),
+        ("epoch 3 0.5 loss 0.75 acc", "epoch=3, loss=0.5, acc=0.75"),
+        ("Epoch 2: 14.5, took 3.5s", "Epoch=2, value=14.5, took s=3.5"),
+        ("a loss of 0.5 and got 0.75 recall on held out data", "loss=0.5, val:recall=0.75"),
+        ("The net achieved 91.5% accuracy on the test set", "test:accuracy=91.5"),
+    ],
+    "splits": [
+        ("[dev evaluation] f1: 0.5", "val:f1=0.5"),
+        ("[test set evaluation] f1: 0.5", "test:f1=0.5"),
+        ("[evaluation] f1: 0.5", "eval:f1=0.5"),
+    ],
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), [case for cases in LINES.values() for case in cases])
+def test_a_line_gives_its_fields(text, expected):
+    assert fields(text) == expected
+
+
+def test_a_bare_list_is_named_only_if_one_of_its_numbers_counts():
+    def names(steps):
+        [found] = records("\n".join(f"[2.5, 1.25, {step}, 0.001]" for step in steps))
+        return [field.name for field in found.fields]
+
+    assert names([10, 20, 30, 40, 50]) == ["value_0", "value_1", "step", "value_3"]
+    assert names([10, 20, 15, 40, 50]) == [""] * 4
+
+
+@pytest.mark.parametrize(
+    ("line", "kinds"),
+    [
+        ("RuntimeError: DataLoader worker (pid 77) is killed by signal: Terminated.", ["cancelled"]),
+        ("Process finished with exit code 143 (interrupted by signal 15: SIGTERM)", ["cancelled"]),
+        ("srun: error: n1: task 0: Exited with exit code 143", ["cancelled"]),
+        ("srun: error: n1: task 0: Terminated", ["cancelled"]),
+        ("CalledProcessError: Command 'fit' died with <Signals.SIGTERM: 15>.", ["cancelled"]),
+        ("srun: error: n1: task 0: Exited with exit code 1", ["error"]),
+        ("Sending process 77 closing signal SIGTERM", []),  # a launcher stops the other ranks after a crash
+        ("Will save and exit on SIGTERM", []),
+    ],
+)
+def test_sigterm_is_no_error(line, kinds):
+    assert [mark.kind for mark in observe([line + "\n"], ReadOptions(), None).marks] == kinds

@@ -18,8 +18,8 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 def literal(text: str) -> Any:
     """The value of a whole text, which is itself if it is no number, list or the like."""
-    if "{" not in text:
-        text = text.rstrip("}")  # the end of a dict printed over several lines
+    if not _OPENING.search(text):
+        text = text.rstrip("})]")  # the end of a dict or a call printed over several lines
     value, end = literal_at(text, 0)
     return value if _OPENING.match(text) and end >= len(text) else _scalar(text)
 

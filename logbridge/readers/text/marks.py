@@ -21,6 +21,12 @@ _MARKS: tuple[tuple[MarkKind, str, str], ...] = (
         "signal sigterm sigint sighup",
         r"SignalException|(?i:\b(?:received|got|caught) sig(?:nal|term|int|hup))",
     ),
+    (
+        "cancelled",
+        "sigterm terminated exit",
+        r"(?:by|due to) (?:signal:? )?(?:SIGTERM|Terminated)|^\W*SIGTERM\b(?! handler)|<Signals\.SIGTERM"
+        r"|SIGTERM\)? (?:signal )?(?:received|caught)|SIGTERMException|signal №[: (]+SIGTERM|task №: Terminated",
+    ),
     ("error", "exit 退出", r"^Process finished with exit code|^进程已结束.退出代码"),  # PyCharm; see `kind_of`
     ("error", "traceback", r"Traceback \(most recent call last\)"),
     ("error", "error exception", r"^ *[\w.]*(?:Error|Exception)(?:: (?! *§)|$)"),
@@ -53,8 +59,8 @@ _MARKS: tuple[tuple[MarkKind, str, str], ...] = (
     ("finished", "pipeline", r"Saved pipeline to output"),
     ("finished", "train_runtime time 训练", r"'train_runtime'|^ *Training time|训练(?:完成|结束)"),
 )
-_EXIT_CODE = re.compile(r"(?:Process finished with exit code|退出代码为?) ?(-?\d+)")
-_EXITS: dict[str, MarkKind] = {"0": "finished", "-1": "cancelled", "130": "cancelled", "137": "cancelled"}
+_EXIT_CODE = re.compile(r"(?:with exit code|退出代码为?) ?(-?\d+)")
+_EXITS: dict[str, MarkKind] = {"0": "finished", **dict.fromkeys(("-1", "-15", "130", "137", "143"), "cancelled")}
 _SETTING = r"""^\W*[\w.-]+['"]? *(?:[:=]|\.{3,}) *\S*$|Namespace\(|(?:[\w'"][=:][^=:]*){8}"""
 
 _SPLIT = r"\b(?:val|valid|validation|test|eval|evaluation|train|dev)\b"

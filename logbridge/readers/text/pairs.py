@@ -7,12 +7,15 @@ from logbridge.model import vocabulary
 from logbridge.model.vocabulary import counter_word, has_word, is_result, is_score, split_in
 from logbridge.readers.text.leads import lead_of
 from logbridge.readers.text.notation import NUMBER, is_whole, plain, regex
-from logbridge.readers.text.values import VALUE, Slot, slots_of
-from logbridge.readers.text.wording import Wording, name_after, wording_before
+from logbridge.readers.text.values import RATE, VALUE, Slot, slots_of
+from logbridge.readers.text.wording import Wording, name_after, score_after, wording_before
 
 _CLOSING = regex(
     r"(?i)\W*(?:(?:on|in|for|of) (?:the )?)?(?!validating|testing|evaluating)\w+(?: set| data\w*| split)?\W*$"
 )
+_RATES_AFTER_VALUES = regex(rf"(?:§ ?{RATE}\s+){{1,9}}§ ?{RATE}\b(?![ :=]*§)")  # `20 img/s 900 tok/s`
+_NAMES_AFTER_VALUES = regex(r"(?:(?!№)§%? \w+ +){1,9}§%? (\w+)\W*$")  # `0.5 loss 0.9 acc`
+_VERB = regex(r"\b(?:got|reached|achiev|scored|obtained)\w* $")
 
 
 class Pairs:
@@ -44,11 +47,20 @@ class Pairs:
         """Adds the slots of one value, and returns where the next one's words start."""
         self._take_context(wording)
         name, unit, end = wording.name, value["unit"] or "", value.end()
-        if name and unit.startswith(" ") and not is_last and not after.strip():
+        may_name_next = name and unit.startswith(" ") and not is_last and not after.strip()
+        if may_name_next and not _RATES_AFTER_VALUES.match(value.string, value.start()):
             unit, end = "", value.start("unit")  # the next value's name: `loss 0.5 tok/s 300`
         opens_next = value["more"] and not is_last and after.strip().isidentifier()  # `[3/9] loss    0.5`
-        if not name and not unit and not opens_next and (name := name_after(after, is_last)):
-            end += after.find(name.split()[-1]) + len(name.split()[-1])
+        follows_verb = _VERB.search(value.string, max(value.start() - 12, 0), value.start())
+        is_decimal = value["percent"] or not is_whole(value["number"] or "0")
+        chain = _NAMES_AFTER_VALUES.match(value.string, value.start())
+        names_follow = bool(chain and is_score(plain(chain[1])))
+        if (not name or (follows_verb and not is_score(plain(name)))) and not unit and not opens_next:
+            later = (score_after(after) if is_decimal else "") or name_after(after, is_last or names_follow)
+            end += after.find(later.split()[-1]) + len(later.split()[-1]) if later else 0
+            name = later or name
+        if follows_verb and (closing := _CLOSING.match(value.string, end)):  # this clause's split, not the line's
+            self.split = split_in(closing[0]) or self.split
         if name or not unit:
             name = self._completed(name, value, wording)
 
@@ -85,7 +97,7 @@ class Pairs:
             return self._waiting or (self._continued() if is_decimal and adjoins else "")
         if name.lower() in vocabulary.SPLITS and is_decimal and self._is_heading:
             return f"{name.lower()}/{' '.join(word for word in self._subject.split() if not split_in(word))}"
-        previous = self.slots[-1].name if self.slots else ""
+        previous = re.sub(r"_[0-9]+$", "", self.slots[-1].name) if self.slots else ""  # a list's own name
         if name.lower() in vocabulary.STATISTICS and previous and not counter_word(previous):
             stem, _, statistic = previous.rpartition(" ")
             return f"{stem if stem and statistic.lower() in vocabulary.STATISTICS else previous} {name}"

@@ -17,12 +17,13 @@ _FLAG = re.compile(rf"(?<!\S)--({KEY})(?:[= ](?!--)({QUOTED}|\S+))?")
 _BRACKETED = r"\[(?:(?!= ?\[)[^\]])*\]|\((?:(?!= ?\()[^)])*\)"
 _THOUSANDS = r"\d{1,3}(?:,\d{3})+(?![\w.])"
 _ASSIGNMENT = re.compile(
-    rf"(?<![^\s,;(|\[])({KEY}) ?= ?({QUOTED}|{_BRACKETED}|{_THOUSANDS}|[^\s,;|()\[\]]+(?![^\s,;|)\]])|[^\s,;|]+)"
+    rf"(?<![^\s,;(|\[])({KEY}) ?=(?!=) ?({QUOTED}|{_BRACKETED}|{_THOUSANDS}|[^\s,;|()\[\]]+(?![^\s,;|)\]])|[^\s,;|]+)"
 )
 _SETTING = re.compile(
-    rf"""(?P<indent>[\s|*•=>#ℹ-]*)['"]?(?P<key>{KEY}(?: {KEY}){{0,4}}(?: ?\(\w+\))?)['"]?\s*[:=|]\s*(?P<value>.*)"""
+    rf"""(?P<indent>[\s|*•=>#ℹ-]*)['"]?(?P<key>{KEY}(?: {KEY}){{0,4}}(?: ?\(\w+\))?)['"]?"""
+    r"\s*(?::: |:= |=> |[:=|](?!//|[:=\\]))\s*(?P<value>.*)"  # not https://, C:\, aten::add or numpy==2.0
 )
-_NEXT_SETTING = re.compile(rf"(?:[,;|]{{1,8}}\s|\t|  )(?={KEY}(?: \w+){{0,2}} ?: )")
+_NEXT_SETTING = re.compile(rf"(?:[,;|]{{1,8}}\s| => |\t|  )(?={KEY}(?: \w+){{0,2}}%? ?: )")
 _ASIDE = re.compile(r"[^:=(]*\((\w[\w ]*: [^()]*)\)")
 _LIST_ITEM = re.compile(r" *- ([^\s:]+)")
 _DOTS = re.compile(r" \.{3,} ")
@@ -30,7 +31,18 @@ _TAG = re.compile(r"^ *\[[\w ]+\] ")
 _COMMENT = re.compile(r"\s(?:#|\[default:|\.{3}).*")
 _NOT_SETTINGS = re.compile(
     r"""\s*(?:\([\w-]+\): |File "|wandb: |\w*(?:Error|Warning|Exception)\b|WARNING|NOTE\b|nohup: |[A-Z]:\\(?!.* --)"""
-    r"""|(?:INFO|DEBUG):[\w.]*:$|pciBusID|totalMemory|Adding visible gpu|[^|]{0,80}\d%\||.{0,20}Traceback \(most)"""
+    r"""|(?:INFO|DEBUG):[\w.]*:$|pciBusID|totalMemory|Adding visible gpu|[^|]{0,80}\d%\||.{0,20}Traceback \(most"""
+    r"|(?:DONE|Done) \(t=|HTTP Request|Please |Requirement already|- Build settings|.{0,40}\dit \[|.{0,200} -gencode"
+    r"|(?:\w+[=:] ?)?(?:Conv\w*|Linear|\w*Norm(?:\dd)?|Dropout|Embeddings?|\w+Pool\dd|\w*ReLU|LSTM|GRU)\()"
+)
+# `Downloading data from: …` tells of an action, and `New cache created: …` of an event.
+_ACTION = re.compile(
+    r"(?i)(?:(?:down)?load(?:ing|ed)|reading|saving|saved|looking|attempting|writing|found|finish\w*|see) "
+    r"|.* (?:from|at|to|created|saved)$|(?:using|error|note|hint|usage)$"
+)
+_NOT_A_VALUE = re.compile(
+    r"^(?:(?:dict|Sequential|Compose)$|['\"])|(?:(?:^|,? )[a-z]{2,}\b){3}"
+    r"|\w: |\s\|+\s|\b0x[\da-f]{8}|\[repeated |[✅✓✔]"
 )
 _ANNOUNCED_EPOCHS = re.compile(
     r"(?i)\b(?:train|fine-?tun|start|run)\w*\b[^.\d]{0,40}?(?:for|with|—|-|:) (\d{1,7}) epochs"
@@ -71,7 +83,9 @@ def _inline(text: str) -> dict[str, Any]:
         return {name: literal(value) if value else True for name, value in _FLAG.findall(text)}
     assignments = _ASSIGNMENT.findall(text) if "=" in text else []
     is_in_prose = bool(assignments) and " = " not in text and "=" not in text.split()[0]
-    return {name: literal(value) for name, value in assignments} if len(assignments) > 1 or is_in_prose else {}
+    if len(assignments) < 2 and not is_in_prose:
+        return {}
+    return {name: literal(value) for name, value in assignments if value.count("(") <= value.count(")")}
 
 
 class _Block:
@@ -100,12 +114,15 @@ class _Block:
             return {}
         path = "".join(f"{name}." for _, name in self._parents)
         settings = [setting, *filter(None, map(_SETTING.match, more))]
-        values = {path + one["key"]: _COMMENT.sub("", one["value"]).rstrip(" \t,;|") for one in settings}
+        values = {path + one["key"]: _COMMENT.sub("", one["value"]).rstrip(" \t,;|({") for one in settings}
+        values = {name: value for name, value in values.items() if not _ACTION.match(name.removeprefix(path))}
         return {name: literal(value) for name, value in values.items() if _is_value(value)}
 
 
 def _is_value(text: str) -> bool:
-    return bool(text.strip("=-*#~")) and (text.count(" ") < _MOST_WORDS or text[0] in "[({'\"")
+    if text.startswith(("[", "(", "{")) or re.fullmatch(QUOTED, text.rstrip("})]")):
+        return True
+    return bool(text.strip("=-*#~")) and text.count(" ") < _MOST_WORDS and not _NOT_A_VALUE.search(text)
 
 
 def _flatten(settings: dict[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:

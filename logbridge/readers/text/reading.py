@@ -20,6 +20,7 @@ from logbridge.readers.text.patterns import PatternMatcher
 from logbridge.readers.text.prefixes import message_of
 from logbridge.readers.text.records import above_rows, records_of
 from logbridge.readers.text.scan import Line, Scan
+from logbridge.readers.text.source_code import without_source
 from logbridge.readers.text.stamps import unix_times
 from logbridge.readers.text.trials import by_trial
 
@@ -51,9 +52,9 @@ def read_text(chunks: Iterable[str], options: ReadOptions, modified: float | Non
         message = "lines that name no result or counter, in a log of very many kinds of line"
         said.notices.append(Notice("dropped", message, count=scan.passed_over, code="too-many-line-kinds"))
     heading = above_rows(headers, said.records)
-    kept = _messages([line for line in scan.kept if line.position not in heading])
-    said.params = list(params_of(replace(line, text=scan.frameworks.settings_in(line.text)) for line in kept))
     said.marks = _messages(scan.marks)
+    kept = _messages([line for line in without_source(said, scan.kept) if line.position not in heading])
+    said.params = list(params_of(replace(line, text=scan.frameworks.settings_in(line.text)) for line in kept))
     _set_times(said, scan, options, modified)
     return said
 

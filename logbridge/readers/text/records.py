@@ -1,6 +1,7 @@
 """Names what a line alone leaves open: its rank, the class that it is about, a value with no name, a table's cells."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from logbridge.model.run import Floats, Ints
 from logbridge.model.vocabulary import counter_word
 from logbridge.readers.text.kinds import groups
 from logbridge.readers.text.scan import Scan
-from logbridge.readers.text.tables import CLOCK_CELL, Row, column_names
+from logbridge.readers.text.tables import CLOCK_CELL, Row, column_names, is_per_class
 
 _MOST_LONE_VALUES = 4
+_FEWEST_BARE_LISTS = 5
 _HEADER_REACH = 12  # positions from a header down to its first row
 _RULED_REACH = 4  # the same, with no more than a rule between
 _Header = tuple[list[str], Ints]
@@ -22,10 +24,10 @@ def records_of(scan: Scan, headers: dict[str, Ints]) -> list[Records]:
     found: list[Records] = []
     for kind in scan.kinds.values():
         row = kind.statement.row
-        fitting = _headers_of(len(row.cells), headers) if row else []
+        fitting = _headers_over(row, headers) if row else []
         labelled = list(kind.records())
         by_class = sum(one.lead.lower() not in vocabulary.SPLITS for one in labelled) > len(labelled) / 2
-        for records in labelled:
+        for records in map(_unsign_spreads, labelled):
             found += _name_cells(records, row, fitting, by_class) if row else [_name_lone_values(_take_rank(records))]
     return found
 
@@ -48,6 +50,14 @@ def _without(records: Records, field: Field) -> Records:
     return replace(records, fields=[other for other in records.fields if other is not field])
 
 
+def _unsign_spreads(records: Records) -> Records:
+    """The minus of `0.7+-0.01` is no sign."""
+    for field in records.fields:
+        if field.name.endswith(" std"):
+            field.values = np.abs(field.values)
+    return records
+
+
 def _take_rank(records: Records) -> Records:
     """Finds a rank that is printed among the values."""
     for field in records.fields:
@@ -60,7 +70,10 @@ def _name_lone_values(records: Records) -> Records:
     """`Epoch 3: 0.52` and `Epoch 3: 912 / 1000` measure something, though they do not say what."""
     values = [field for field in records.fields if not counter_word(field.name)]
     is_counted = 0 < len(values) < len(records.fields) and not records.bar
-    if not is_counted or len(values) > _MOST_LONE_VALUES or any(field.name for field in values):
+    if is_counted and any(field.name for field in values):  # `Epoch 3: 0.52, time 12s`
+        values = list(takewhile(lambda field: not field.name and field.total is None, values))
+        is_counted = bool(counter_word(records.fields[0].name))
+    if not is_counted or len(values) > _MOST_LONE_VALUES:
         return records
     once_each = len(records.positions) > 2 and np.diff(records.fields[0].values).all()
     for field in values:
@@ -76,6 +89,18 @@ def _under(records: Records, group: str) -> Records:
         if field.name and not counter_word(field.name):
             field.name, field.loose = f"{group}/{field.name}", True
     return records
+
+
+def _headers_over(row: Row, headers: dict[str, Ints]) -> list[_Header]:
+    """A name for each cell. A list has one name for all its items, unless the header names each."""
+    fitting = _headers_of(len(row.cells), headers)
+    if not row.lists and all(row.cells) and len(row.cells) > 1:
+        row = replace(row, lists=((0, len(row.cells)),))
+        headers = {text: positions for text, positions in headers.items() if is_per_class(text)}
+    if not row.lists:
+        return fitting
+    whole = [(row.spread(names), positions) for names, positions in _headers_of(row.width, headers)]
+    return fitting + whole
 
 
 def _headers_of(width: int, headers: dict[str, Ints]) -> list[_Header]:
@@ -101,6 +126,9 @@ def _name_cells(records: Records, row: Row, headers: list[_Header], by_class: bo
     order = np.argsort(positions)
     owners = np.repeat(np.arange(len(headers)), [len(positions) for _, positions in headers])[order]
     owner = owners[np.searchsorted(positions[order], records.positions) - 1]
+    if row.lists and row.width == 1:  # a lone list belongs only to the heading right above it
+        latest = positions[order][np.searchsorted(positions[order], records.positions) - 1]
+        owner[records.positions - latest > _RULED_REACH] = 0
     return [_name_by_header(records.take(rows), row, headers[owner[rows][0]][0], by_class) for rows in groups([owner])]
 
 
@@ -113,11 +141,22 @@ def _tops(header: _Header, records: Records) -> bool:
     return bool((below - positions <= _HEADER_REACH).any())
 
 
+def _name_bare_list(records: Records) -> None:
+    """`[2.5, 1.5, 200, 0.0003]` is a line of training if one of its numbers counts upwards."""
+    wholes = [field for field in records.fields if not (field.values % 1).any()]
+    steps = [field for field in wholes if (np.diff(field.values) > 0).all()]
+    if len(steps) == 1 and len(records.positions) >= _FEWEST_BARE_LISTS:
+        for at, field in enumerate(records.fields):
+            field.name, field.decimal = ("step", False) if field is steps[0] else (f"value_{at}", True)
+
+
 def _name_by_header(records: Records, row: Row, names: list[str], by_class: bool) -> Records:
     """Among the rows of other classes, `train` is the vehicle."""
     cell_names = [name.strip("#") for name, cell in zip(names, row.cells, strict=True) if cell]
     for field, name in zip(records.fields, cell_names, strict=False):  # a bar's own fields come after the cells
         field.name = name if field.name != CLOCK_CELL else f"{name} s" if vocabulary.is_elapsed(name) else "eta"
+    if row.lists and not any(names):
+        _name_bare_list(records)
     label, records.lead = records.lead, ""
     if label.lower() in vocabulary.SPLITS and not by_class:
         return replace(records, split=vocabulary.SPLITS[label.lower()])

@@ -1,6 +1,7 @@
 """Rewrites the ways in which any script may spell a value into plain `name: value` pairs."""
 
 import re
+from collections.abc import Callable
 
 from logbridge.readers.text.notation import into_name, regex
 from logbridge.readers.text.spellings import SPELLINGS
@@ -20,7 +21,7 @@ def rewrite(text: str) -> str:
     return text
 
 
-def substitute(pattern: str, replacement: str, text: str) -> str:
+def substitute(pattern: str, replacement: str | Callable[[re.Match[str]], str], text: str) -> str:
     """Numbers that the replacement puts between « and » become part of a name."""
     text, count = regex(pattern).subn(replacement, text)
     return _INTO_NAME.sub(lambda part: into_name(part[1]), text) if count else text

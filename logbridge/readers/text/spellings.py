@@ -3,7 +3,12 @@
 `§` is any number and `№` a whole one. A test reads every `sample` and expects the names and values of `reads_as`.
 """
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from logbridge.readers.text.groups import TAGGED_VALUE, join_index, name_by_tags, pair_names, place_aside
+from logbridge.readers.text.notation import regex
 
 
 @dataclass(frozen=True)
@@ -11,13 +16,15 @@ class Rewrite:
     needs: str
     """Words, one of which a line must hold in lower case for the pattern to be tried."""
     pattern: str
-    replacement: str
+    replacement: str | Callable[[re.Match[str]], str]
     """Numbers between « and » become part of a name."""
     sample: str
     reads_as: str
 
 
 _SPLIT = r"(?i:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|dev|eval(?:uation)?)"
+_TIME_UNIT = r"(?:[dhms]|[mu]s|sec(?:ond)?s?|min(?:ute)?s?|h(?:ou)?rs?|days?)(?![a-z])"
+_OPTION = r"[^\W\d]\w* ?[:=] ?[^\s,;()\[\]]+"
 _NAME = r"[^\W\d][\w/@.§-]*"
 
 SPELLINGS = (
@@ -37,6 +44,17 @@ SPELLINGS = (
         "dice: array([0.5, 0.75], dtype=float32)",
         "dice_0=0.5 dice_1=0.75",
     ),
+    Rewrite("[[", r"\[\[ *(§)\.? *\]\]", r"\1", "loss [[0.5]]", "loss=0.5"),
+    Rewrite(  # a matrix, or a pair for each parameter group
+        "[[ [(", r"\[(?:[\[(][§,. ]+[\])],? ?)+\]", "|", "betas=[(0.5, 0.75)] loss 0.5", "loss=0.5"
+    ),
+    Rewrite(
+        ",",
+        rf"^ *(?:§, ?)?(?:{_NAME}, ?§(?:, ?| *$)){{2,}}$",
+        lambda pairs: regex(rf"({_NAME}), ?(§)").sub(r"\1: \2", pairs[0]),
+        "epoch,3,loss,0.5",
+        "epoch=3 loss=0.5",
+    ),
     Rewrite(
         "<tf.", r"<tf\.[^<>]*numpy=(§)>", r"\1", "loss=<tf.Tensor: shape=(), dtype=float32, numpy=0.5>", "loss=0.5"
     ),
@@ -53,6 +71,14 @@ SPELLINGS = (
         r"|wav|nii|params|py)(?!\w)[^\s'\",]*)",
         "|",
         "loss 0.5 saved to out/epoch=3-loss=0.25.ckpt",
+        "loss=0.5",
+    ),
+    Rewrite(  # any file or folder with a number in its name
+        "_ - /",
+        r"(?<![^\s'\"=:(\[])(?=[^\s'\",:=]{0,200}(?:[\w§][_-]|[a-z]/\w{0,30})§)"
+        r"(?:[\w./§-]*[\w§]\.[a-z]{2,12}|[\w.§-]+/[\w./§-]*[_-](?!№)§[\w./§-]*)(?![\w./§@-]|['\"]? *[:=]| +§)",
+        "|",
+        "loss 0.5 wrote nets/ocr_12.5_300.weights and nets/ocr-12.5",
         "loss=0.5",
     ),
     Rewrite(
@@ -75,8 +101,8 @@ SPELLINGS = (
     Rewrite("cuda: v_num", r"cuda:№|v_num[=:] ?[\w§]+", "|", "loss=0.5, v_num=7", "loss=0.5"),
     Rewrite(
         "eta remain",
-        r"(?i)\b(?:eta|remain(?:ing)?(?:[ _]time)?)\b['\":= ]*(?:§ days?,? )?"
-        r"(?:§(?::|[dh]|[mu]?s|m)?(?:in|ec)? ?(?![^\W\d]))+",
+        rf"(?i)\b(?:eta(?=['\":= ]*§(?::§| ?{_TIME_UNIT}))|remain(?:ing)?(?:[ _]time)?)\b['\":= ]*(?:§ days?,? )?"
+        rf"(?:§(?::| ?{_TIME_UNIT})? ?(?![^\W\d]))+",
         "| ",
         "eta: 1 day, 2:03:04 loss: 0.5",
         "loss=0.5",
@@ -88,6 +114,21 @@ SPELLINGS = (
         "the 3rd epoch, loss 0.5",
         "epoch=3 loss=0.5",
     ),
+    Rewrite(
+        "after",
+        r"(?i)(?<=[a-z] after )(№) (?:training )?(epoch|step|iteration|iter|batch|episode|round|update)(?:e?s|\(s\))?"
+        r"(?=(?: is| was| ?[:=])+ *§)",
+        r"\2 \1",
+        "The error after 3 epochs is 0.5",
+        "epoch=3 error=0.5",
+    ),
+    Rewrite("held hold", r"(?i)\b(h[eo]ld)[ -](out)\b", r"\1\2", "held-out loss 0.5", "heldout loss=0.5"),
+    Rewrite("von sur из de di van", r"(?<=№) (?:von|sur|из|de|di|van) (?=№)", "/", "Epoche 3 von 10", "Epoche=3"),
+    Rewrite("为 是", r"(?<=\w)[为是] ?:?(?= *§)", ": ", "损失为0.5", "损失=0.5"),
+    Rewrite("▸ ▶ ► » ➜ ⇒", r"(?<=[^\W\d]) ?[▸▶►»➜⇒](?= *(?!№)§)", ":", "loss ▸ 0.5", "loss=0.5"),
+    Rewrite("‖ ||", r"(?:‖|\|\|)(\w+)(?:‖|\|\|)(?= ?[:=] *§)", r" \1_norm", "‖grad‖=0.5", "grad_norm=0.5"),
+    Rewrite("/", r"(?<=[\[(]№)/\{?[A-Za-z_]+\}?(?=[\])] ?[\[(]№)", "", "Epoch [2/epochs] [50]", "Epoch=2 =50"),
+    Rewrite("/", r"(?<=№)/(?=(?i:it|iter|step|batch) ?№)", " ", "ep3/it20", "ep=3 it=20"),
     Rewrite(
         "第",
         r"第 ?(№(?:/№)?) ?[个次]?(轮|步|批次|迭代|回合|(?i:epoch|batch|step))",
@@ -137,6 +178,53 @@ SPELLINGS = (
         "train/loss=0.5 val/loss=0.75",
     ),
     Rewrite(
+        "( [ <",
+        rf"(?<![\w/@.§-])(?P<name>{_NAME})(?: ?[:=] *| +)(?P<values>{TAGGED_VALUE}(?:[ ,;/|]*{TAGGED_VALUE})+)",
+        name_by_tags,
+        "loss=1.5(gen), -0.5(critic)",
+        "loss_gen=1.5 loss_critic=-0.5",
+    ),
+    Rewrite(
+        "( [",
+        r"(?<=[A-Za-z])(?:[(\[]([a-zµ]{1,4}|[KMG]i?B|%|\w+/s)[)\]]| [(\[]([mµun]?s|sec|min|[KMG]i?B)[)\]])"
+        r"(?=[/._][^\W\d])",
+        lambda unit: f"_{unit[1] or unit[2]}".replace("/", "_per_").removesuffix("_%"),
+        "clock(ms)/rollout: 0.5",
+        "clock_ms/rollout=0.5",
+    ),
+    Rewrite(
+        "( [",
+        r"(?<![\w/@.-])(?P<name>(?:[^\W\d][\w/@§-]* ){0,3}[^\W\d][\w/@§-]*) ?"
+        rf"[(\[](?P<aside>{_OPTION}(?:[,;] ?{_OPTION}){{0,3}})[)\]](?= *[:=] *§| (?!№)§(?! \w+ *$))",
+        place_aside,
+        "val recall (train=False, k=5): 0.5",
+        "val recall@5=0.5",
+    ),
+    Rewrite(  # a remark too long to be part of the name
+        "(",
+        r"(?<=[^\W\d]) \((?=[^()§]{21}|[^()§]*,)[^()§:=]{1,60}\)(?= ?[:=] *(?!№)§(?![, ]+§))",
+        "",
+        "val loss (no dropout, whole set): 0.5",
+        "val loss=0.5",
+    ),
+    Rewrite("m h", r"(?<=§[dhms])(?=№[hms])", " ", "time: 1m30s500ms", "time s=90.5"),
+    Rewrite(
+        ": = #",
+        r"\b(?P<name>[^\W\d]+)(?:(?P<sign> ?# ?| [Nn]o\. ?)| [(\[]?)(?P<index>№)[)\]]?"
+        r"(?= ?[:=] *§(?![:/])|(?(sign) (?!№)§|(?!)))",
+        join_index,
+        "output #1: 0.5",
+        "output_1=0.5",
+    ),
+    Rewrite(  # the best so far of every value before it
+        "max min best highest lowest",
+        r"(?i)(?:(?<=[(\[|,;])|(?<=[|,;§] ))(?:max|min|best|highest|lowest)(?:imum|ima|s| so far| values)?[ :=]+[(\[]?"
+        r"(?!№)§%?(?:[,;/ ]+(?!№)§%?)+(?= *(?:[)\]|,;]|$)| +\w+ ?[:=])",
+        "|",
+        "bleu = 20.5, chrf = 40.5 (best: 21.5, 41.5)",
+        "bleu=20.5 chrf=40.5",
+    ),
+    Rewrite(
         "(loss",
         r"\(((?i:loss))\): (§%?) \((§)\)",
         r": \2, \1: \3",
@@ -151,16 +239,22 @@ SPELLINGS = (
         "time=0.5 data_time=0.25",
     ),
     Rewrite(
-        "loss acc precision",
-        r"(?i)\b(\w*(?:loss|acc|precision)\w*), ?(\w+)(?:, ?(\w+))?[)\]]? ?[:=] ?[(\[]?(§)%?[, ]+(§)%?(?(3)[, ]+(§))",
-        r"\1: \4, \2: \5, \3 \6",
+        ",",
+        rf"(?<![\w/@.§-])(?P<names>{_NAME}(?:, ?{_NAME}){{1,7}})[)\]]? ?[:=] ?[(\[]?(?P<values>§%?(?:[, ]+§%?)+)",
+        pair_names,
         "loss, acc: 0.5, 0.25",
         "loss=0.5 acc=0.25",
     ),
     Rewrite("))", r"(\w)\((\w+)\((\w+)\)\)", r"\1_\2_\3", "D(G(z)): 0.5", "D_G_z=0.5"),
     Rewrite("rank", r"(?i)(rank)[ -]?(№)(?= *[:=] *§%?(?:$|[\s,|]))", r"\1«\2»", "Rank-1: 80.5%", "Rank1=80.5"),
     Rewrite("'s", r"(?<=[\w§])'s ", " ", "valid_1's auc: 0.5", "valid_1 auc=0.5"),
-    Rewrite("=", r"№/№ ?= ?(§)", r"\1", "accuracy: 30/40=0.75", "accuracy=0.75"),
+    Rewrite(
+        "= ≈ -> →",
+        r"(?<!/)(?<!(?i:poch|step|iter|atch) )(?:\(§ ?/ ?§\)|§ ?/ ?§) ?(?:=>?|≈|->|→) ?(§)|((?!№)§%?) ?= ?§ ?/ ?§",
+        r"\1\2",
+        "accuracy: 30.0/40.0=0.75, recall: 0.5 = 2/4",
+        "accuracy=0.75 recall=0.5",
+    ),
     Rewrite(
         "improve decrease increase",
         r"(?i)(?:has )?(?:improved|decreased|increased)(?: from| by)?[ :(]*§%? *(?:to|-*>|→|=>) *(§)",

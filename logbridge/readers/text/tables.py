@@ -1,7 +1,8 @@
 """Tables parted by spaces, pipes or box lines: which lines are rows, and what a header calls their cells."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from logbridge.model.vocabulary import SPLITS, counter_word, is_result, is_score
 from logbridge.readers.text.notation import NUMBER, plain, regex
@@ -11,7 +12,10 @@ CLOCK_CELL = "h:m:s"
 _CELL = regex(
     r"[\[(]?(?:(?P<clock>№:№(?::§)?)|(?P<number>§)(?: ?/ ?(?P<total>№))?(?: ?[%*]|[A-Za-z]{1,3})?)[\])]?[:,*]?"
 )
-_EMPTY = regex(r"[-–—+*?✓]*|(?i:n/?a|none|null|no log|#na#|true|false)")
+_LIST = regex(r"[\[(](?![№, ]*[\])]) *§[.%]?(?:[,; ]+§[.%]?){1,31},? *[\])]")
+_JOINT = "\x04"  # holds a list's items together
+_EMPTY = regex(r"[-–—+*?✓]*|\[\]|(?i:n/?a|none|null|no log|#na#|true|false)")
+_PER_CLASS = regex(r"(?i)(?:\b|_)(?:per|class|category|label)(?:es|wise)?(?:\b|_).*[:=] *$")
 _FLAGS = ("cp", "best", "saved", "note", "status")  # columns that are often left blank
 _SPACED_RATIO = regex(r"(?<=§) ?/ *(?=§)")
 
@@ -22,10 +26,34 @@ class Row:
 
     cells: tuple[Slot | None, ...]
     label: str
+    lists: tuple[tuple[int, int], ...] = ()
+    """Where each bracketed list starts among the cells, and its length."""
+
+    @property
+    def width(self) -> int:
+        """In columns, of which a list fills one."""
+        return len(self.cells) - sum(length - 1 for _, length in self.lists)
+
+    def spread(self, names: list[str]) -> list[str]:
+        """A name for each cell, from a name for each column."""
+        names = list(names)
+        for start, length in self.lists:
+            names[start : start + 1] = [f"{names[start]}_{at}" for at in range(length)]
+        return names
 
 
 def row_of(text: str) -> Row | None:
-    cells = _split_at_pipes(text) or _SPACED_RATIO.sub("/", text).replace(",", " ").split()
+    text = _LIST.sub(lambda items: _JOINT.join(NUMBER.findall(items[0])), text)
+    columns = _split_at_pipes(text) or _SPACED_RATIO.sub("/", text).replace(",", " ").split()
+    row = _row_of([cell for column in columns for cell in column.split(_JOINT)], "|" in text)
+    if not row or _JOINT not in text:
+        return row
+    lengths = [column.count(_JOINT) + 1 for column in columns]
+    starts = accumulate(lengths, initial=len(row.cells) - sum(lengths))  # a label of several words is one cell
+    return replace(row, lists=tuple(pair for pair in zip(starts, lengths, strict=False) if pair[1] > 1))
+
+
+def _row_of(cells: list[str], is_piped: bool) -> Row | None:
     slots = tuple(_slot(cell) for cell in cells)
     labels = [at for at, cell in enumerate(cells) if not slots[at] and not _EMPTY.fullmatch(cell)]
     values = sum(slot is not None for slot in slots)
@@ -36,7 +64,7 @@ def row_of(text: str) -> Row | None:
     if len(labels) > 1 and any(slots[labels[0] : labels[-1]]):
         return None
     label = " ".join(cells[at] for at in labels)
-    if "|" in text or label.lower() in SPLITS or not labels:
+    if is_piped or label.lower() in SPLITS or not labels:
         return Row(slots, label)
     opens_row = (
         labels == list(range(len(labels)))
@@ -59,9 +87,16 @@ def _slot(cell: str) -> Slot | None:
     return counted("", match["number"], match["total"]) if match["total"] else single("", match["number"])
 
 
+def is_per_class(text: str) -> bool:
+    """Whether a line is one name for all the numbers under it, as `Dice per organ:` is."""
+    return len(text) < 60 and _PER_CLASS.search(text) is not None
+
+
 def is_header(text: str) -> bool:
     """Whether a line with no values could name the columns of a table of training."""
     if "|" in text and all(name.lower() in SPLITS for name in _split_at_pipes(text)[-2:]):
+        return True
+    if is_per_class(text):
         return True
     return len(text) < 400 and any(
         is_score(name) or (len(name) > 2 and counter_word(name)) for name in re.split(r"[\s|,]+", plain(text))
@@ -71,7 +106,10 @@ def is_header(text: str) -> bool:
 def column_names(header: str, count: int) -> list[str] | None:
     """The header's names, if it can be read as that many."""
     is_name = header.rstrip().endswith(":") and len(header.split()) <= 2  # `Class IoU:` is one
-    header = header.strip(" :")
+    is_name |= is_per_class(header)
+    header = re.sub(r"^\[(\w+)\] ", r"\1 ", header.strip(" :=")) if count == 1 else header.strip(" :")
+    if header.startswith("#") and (names := column_names(header.lstrip("# \t"), count)) and names[0] != "class":
+        return names  # a comment sign, as numpy and gnuplot write
     if header.endswith(" \\"):  # pandas wraps a wide frame so, and leaves its index unnamed
         header = f"index  {header[:-1].strip()}"
     unpiped = header.replace("|", "  ").strip()

@@ -1,23 +1,34 @@
 """The forms that a value takes: a number with a unit, a meter, a count, a ratio, a list or a duration."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from logbridge.model.vocabulary import counter_word, is_elapsed, is_result, is_score, words
-from logbridge.readers.text.notation import NUMBER, index, is_whole, plain, regex
+from logbridge.readers.text.notation import NUMBER, index, into_name, is_whole, plain, regex
 
 Terms = tuple[tuple[int, float], ...]
 """A sum of some of a line's numbers, each with its factor. Most are one number, once."""
 
 _LONGEST_LIST = 32
-_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_RATE = r"[A-Za-z]+ ?/ ?(?:s|secs?|second|it|iter|iters|step|batch|epoch|img|sample)"
-_SPACED_UNIT = rf"{_RATE}|[mµun]?s|secs?|seconds?|mins?|minutes?|hrs?|hours?|[KMGT]i?B|[kmg]b|dB"
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+RATE = (
+    r"[A-Za-z]+(?: ?/ ?(?:s|secs?|second|min|it|iter|iters|step|batch|epoch|img|sample)"
+    r"|(?: ?/ ?| per | for )№ ?(?:its?|iters?|iterations|steps|batch(?:es)?|updates|samples|images))"
+)
+_HOURS, _MINUTES, _SECS = r"(?:d(?:ays?)?|h(?:(?:ou)?rs?)?)", r"m(?:in(?:ute)?s?)?", r"s(?:ec(?:ond)?s?)?"
+_MILLISECONDS = r"[ :]?№ ?ms(?:ecs?)?(?![\w/])"
+_DURATION = (
+    r"№:№(?::§)?(?![:§]| ?/)"
+    rf"|(?:(?:§ ?(?:{_HOURS}|{_MINUTES})(?:[ :]*|(?<=[a-z]{{3}})(?:,| and) ))+§ ?(?:{_MINUTES}|{_SECS}|ms)"
+    rf"|№ ?{_SECS}(?={_MILLISECONDS}))(?:{_MILLISECONDS})?\b"
+)
+_SPACED_UNIT = rf"{RATE}|[mµun]?s|secs?|seconds?|mins?|minutes?|hrs?|hours?|[KMGT]i?B|[kmg]b|dB"
 _UNIT = rf"(?:%|(?: ?(?:{_SPACED_UNIT})|[mhkKMGB]|/s(?:/gpu)?)(?![\w/@]|[:=] *[§\[(]| = *§))"
 VALUE = regex(
     r"(?=[§\[(])(?:"
-    r"(?P<duration>№:№(?::§)?(?![:§]| ?/)|(?:§ ?[dhm](?:in|r)?[ :]*)+§ ?[ms](?:ec|in)?\b)"
-    r"|[\[(] *(?P<list>§\.?(?:[, ]+§\.?)+),? *[\])]"
+    rf"(?P<duration>{_DURATION})"
+    r"|[\[(] *(?P<list>§[.%]?(?:[,; ]+§[.%]?)+),? *[\])]"
     rf"|(?P<number>§)(?P<percent> ?%)?(?P<more>(?: */ *§%?)+| (?:out )?of №|\|№)?(?P<unit>{_UNIT})?"
     r"(?: *(?:±|\+/?-?) *(?P<spread>§)%?)?"
     r"(?:\]? *[(\[] *(?:(?P<aside>§)(?: ?(?P<aside_percent>%)|(?(unit)[A-Za-z]+|(?!)))?|(?P<counts>№ ?/ ?№)) *[)\]])?"
@@ -51,7 +62,7 @@ def counted(name: str, number: str, total: str | None) -> Slot:
     return Slot(name, ((index(number), 1),), ((index(total), 1),) if total else None, has_total=bool(total))
 
 
-def clock(name: str, numbers: list[str], units: str = "") -> Slot:
+def clock(name: str, numbers: list[str], units: Sequence[str] = ()) -> Slot:
     """In seconds. With no units, the last number is."""
     factors = [_SECONDS[unit] for unit in units or "hms"[-len(numbers) :]]
     return Slot(name, tuple(zip(map(index, numbers), factors, strict=False)))
@@ -59,7 +70,7 @@ def clock(name: str, numbers: list[str], units: str = "") -> Slot:
 
 def slots_of(value: re.Match[str], name: str, unit: str) -> list[Slot]:
     if duration := value["duration"]:
-        units = "".join(re.findall("(?<![a-z])[dhms]", duration))
+        units = re.findall("(?<![a-z])(?:ms|[dhms])", duration)
         return [clock(f"{name} s", NUMBER.findall(duration), units)] if is_elapsed(name) else []
     if value["list"]:
         return _listed(NUMBER.findall(value["list"]), name)
@@ -92,7 +103,7 @@ def _with_unit(name: str, unit: str) -> str:
     if not unit:
         return name
     unit = re.sub(r"\bsec(?:ond)?s?\b", "s", unit.lower())
-    unit = re.sub(" ?/ ?", "_per_", unit).strip("_%")
+    unit = into_name(re.sub(" ?/ ?| per | for ", "_per_", unit).strip("_%").replace(" ", "_"))
     if not unit or counter_word(name) or unit in words(name):
         return name
     if not name and "_per_" not in unit:
@@ -104,7 +115,8 @@ def _listed(numbers: list[str], name: str) -> list[Slot]:
     if len(numbers) == 2 and all(map(is_whole, numbers)) and (not name or counter_word(name)):
         return [single(name, numbers[0]), single("", numbers[1])]  # [epoch, batch]
     names = _slashed_names(name, len(numbers))
-    if not names and is_score(plain(name)) and len(numbers) <= _LONGEST_LIST:
+    is_measured = is_score(plain(name)) or (name and not counter_word(name) and not all(map(is_whole, numbers)))
+    if not names and is_measured and len(numbers) <= _LONGEST_LIST:
         names = [f"{name}_{position}" for position in range(len(numbers))]
     return list(map(single, names, numbers))
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from logbridge.model.vocabulary import ECHOES, STATISTICS, counter_word, is_score, word_set
+from logbridge.model.vocabulary import ECHOES, LABELS, STATISTICS, counter_word, has_word, is_score, split_in, word_set
 from logbridge.readers.text.notation import into_name, is_whole, plain, regex
 
 _LONGEST_NAME = 5  # words
@@ -11,7 +11,8 @@ _LONGEST_GAP = 300  # characters
 _LINKS = word_set("is was are of to at = reached so far now equals about in on after for with by value be")
 _OPENERS = word_set(
     "the a an and with in on at for of to is after has had have got gives we its this our current curr now new then "
-    "while updating changing adjusting setting reducing using set info finished done completed results result"
+    "reached achieved achieves scored obtained while updating changing adjusting setting reducing using set info "
+    "finished done completed results result"
 )
 _PREPOSITIONS = word_set("at after for in on of during over")
 _NOT_A_COUNTER_AFTER = word_set("per best each every bad last max")
@@ -20,7 +21,7 @@ _GLUED_COUNTER = regex(
     r"(?i)(?<![^\W\d])(epoch|ep|^e|step|it|iter|iteration|batch|fold|round|episode|rank)[_#-]?(?=№(?![\w@]))"
 )
 _DIGITS_IN_NAME = regex(
-    r"(?<=[A-Za-z_]@)(?:\.?§|\[§:§\])(?:[-:]\.?§(?=\)|\S* *[:=]|\s+§|\s*$))?"  # mAP@.5:.95
+    r"(?<=[A-Za-z_]@)(?:№(?=:(?!№)§)|(?:\.?§|\[§:§\])(?:[-:]\.?§(?=\)|[^\s,;|]* *[:=]|\s+§|\s*$))?)"  # mAP@.5:.95
     r"|(?:(?<=[A-Za-z_])|(?<=[A-Za-z]-))№(?:[-_]№)*(?![%§]|/§)"  # top5, mAP50-95
     r"|(?<=[A-Za-z]\^)№|(?<![\w§])№(?=D\b|[dD]_)"  # R^2, 3D IoU
     r"|(?<=[A-Za-z_])§(?=[\w/]* *[:=])"  # f0.5:
@@ -30,7 +31,9 @@ _DIGITS_IN_NAME = regex(
 _SEPARATOR = regex(r"""[\s'"\])]*(?:(?P<firm>[:=]+>?|-+>|→|\|(?= *$))|[-~≈]|\.{2,})?[\s'"\[(<#$]*$""")
 _DELIMITER = regex(r"""[,;|\t{}<>*!#:=~"'\[\]]|(?:^| +)[-–—/+]+(?: |$)|  +|\.{2,}|\.(?: |$)|--+|[^\w\s/@%.()+&^-]""")
 _TEXT_VALUE = regex(r"(?<=\w)=(?![\s§])[^\s,;|=:]+(?=[\s,;|])")
+_SCORE_IN_PROSE = regex(r" ((?:[\w-]+ ){0,2}?[\w@-]+) (?:on|in|at|for|after|over|with|and) ")
 _ABBREVIATION = regex(r"(?:^|[\s.])[^\W\d]{1,5}\.$")
+_TAG_BEFORE_COUNT = regex(r"\[([^\[\]]{1,30})\] ?[\[(] *$")  # [birds][2000]
 _ASIDE = regex(r" ?[(\[]([^()\[\]:=,]{1,20})[)\]]")
 
 
@@ -62,12 +65,18 @@ def wording_before(gap: str, number: str) -> Wording:
     end = separator.start() + gap[separator.start() :].lstrip().startswith((")", "]"))
     *before, clause = _clauses(gap[:end])
     parts, is_firm = clause.split(), bool(separator["firm"])
+    if is_whole(number) and (tag := _TAG_BEFORE_COUNT.search(gap)) and not _names_a_number(plain(tag[1])):
+        return Wording("", " , ".join([*before, clause]), False)
     if len(parts) > 1 and is_whole(number) and _ends_in_counter(parts):
         is_about = parts[-2].lower() in _PREPOSITIONS or is_score(plain(clause))
         subject = " ".join(_trim(parts[:-1])) if is_about else ""
         return Wording(parts[-1], " , ".join([*before, " ".join(parts[:-1])]), True, subject)
     name = " ".join(_name_in(parts, is_firm))
     return Wording(name, " , ".join([*before, " ".join(parts).partition(name or "\n")[0]]), is_firm)
+
+
+def _names_a_number(word: str) -> bool:
+    return is_score(word) or bool(counter_word(word) or split_in(word)) or has_word(word, LABELS)
 
 
 def _clauses(text: str) -> list[str]:
@@ -78,7 +87,7 @@ def _clauses(text: str) -> list[str]:
 
 def _name_in(parts: list[str], is_firm: bool) -> list[str]:
     """The words of a clause that name the value after it."""
-    start = max((at + 1 for at, word in enumerate(parts[:-1]) if word in ("with", "and")), default=0)
+    start = max((at + 1 for at, word in enumerate(parts[:-1]) if word in ("with", "and", "achieved")), default=0)
     name = _trim(parts[start:], is_firm)
     if len(name) > 1 and "_" in name[-1] and "_" not in name[-2] and name[-2].lower() not in STATISTICS | ECHOES:
         return name[-1:]  # an identifier is a whole name
@@ -86,6 +95,14 @@ def _name_in(parts: list[str], is_firm: bool) -> list[str]:
         return name
     end = name[1 - _LONGEST_NAME :]
     return _trim(end) if is_score(plain(" ".join(end))) else []
+
+
+def score_after(gap: str) -> str:
+    """The score that a sentence names after its value, as in `got 0.8 accuracy on the test set`."""
+    match = _SCORE_IN_PROSE.match(gap)
+    return (
+        match[1] if match and is_score(plain(match[1])) and match[1].split()[0].lower() not in _LINKS | _OPENERS else ""
+    )
 
 
 def name_after(gap: str, is_last: bool) -> str:

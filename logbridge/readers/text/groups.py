@@ -1,0 +1,48 @@
+"""Spellings whose rewriting takes a decision: several names or tags for several values, an index, an aside."""
+
+import re
+
+from logbridge.model import vocabulary
+from logbridge.model.vocabulary import counter_word, is_score, split_in
+from logbridge.readers.text.notation import NUMBER, regex
+
+TAGGED_VALUE = r"(§%?) ?[(\[<]([^\W\d][\w§-]{0,15})[)\]>]"
+_CUTOFFS = ("k", "topk", "top_k", "iou", "thr", "thresh", "threshold")
+
+
+def pair_names(match: re.Match[str]) -> str:
+    """`P, R, F1 = 0.5, 0.6, 0.55`"""
+    values, names = NUMBER.findall(match["values"]), re.split(", ?", match["names"])
+    before, names = names[: -len(values)], names[-len(values) :]
+    are_scores = is_score(names[0]) or (len(names) > 2 and any(is_score(NUMBER.sub("1", name)) for name in names))
+    if len(names) < len(values) or not are_scores:
+        return match[0]
+    return ", ".join([*before, *(f"{name}: {value}" for name, value in zip(names, values, strict=True))])
+
+
+def name_by_tags(match: re.Match[str]) -> str:
+    """`loss=1.5(G),0.5(D)`"""
+    tagged = regex(TAGGED_VALUE).findall(match["values"])
+    if len({tag for _, tag in tagged}) < len(tagged) or counter_word(match["name"]):
+        return match[0]
+    return ", ".join(f"{match['name']}_{tag}: {value}" for value, tag in tagged)
+
+
+def join_index(match: re.Match[str]) -> str:
+    """`score #1: 0.5` names a score. `Epoch #1: 0.5` and `Fold #1: 0.5` do not."""
+    name = match["name"]
+    is_index = is_score(name) or (match["sign"] and not counter_word(name) and name.lower() not in vocabulary.LABELS)
+    return f"{name}_«{match['index']}»" if is_index else match[0]
+
+
+def place_aside(match: re.Match[str]) -> str:
+    """Of `acc (k=5, ema=True, step=3):`, what tells measurements apart joins the name, and other numbers go first."""
+    before, name = "", match["name"]
+    for key, value in re.findall(r"([^\s,;:=]+) ?[:=] ?['\"]?([^\s,;'\"]+)", match["aside"]):
+        if NUMBER.fullmatch(value) and key.lower() in _CUTOFFS:
+            name += f"@«{value}»"
+        elif NUMBER.match(value):
+            before += f"{key}={value}, "
+        elif value.lower() not in ("false", "none") and not split_in(key):
+            name += f" {key if value.lower() == 'true' else value}"
+    return before + name

@@ -1,0 +1,76 @@
+"""Finds a Python script that a log echoes, so that its numbers and comments are not read as output."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from logbridge.model.observations import Observations
+from logbridge.readers.text.scan import Line
+
+_LONGEST_GAP = 60  # lines between two statements of one script
+_FEWEST_STATEMENTS = 5
+_OPENING = re.compile(r"(?:import [\w.]+(?:$|,| as | +#)|from [\w.]+ import |(?:def|class) \w+[(:])")
+_STATEMENT = re.compile(
+    rf"\s*(?:{_OPENING.pattern}|(?:if|elif|else|for|while|with|try|except)\b.*:(?: +#.*)?$|(?:return|assert|raise) "
+    r"|[a-z_][\w.]*\(.*[(),]$|[\w., \[\]]+ [-+*/]?= [\w.]+[(\[]|@\w)"
+)
+_MAY_BE_CODE = re.compile(r"""[\s#'")\]}]|[\w., \[\]:]+ [-+*/]?= """)
+_CONSTANT = re.compile(
+    r"""\s*(?P<name>\w+)(?: ?: [^=]+)? = """
+    r"""(?P<value>[-+.\d][-+.\de]*|True|False|None|'[^']*'|"[^"]*"|[\[(][-.\de, ]*[\])])"""
+    r"\s*(?:#.*)?"
+)
+
+
+def without_source(said: Observations, lines: list[Line]) -> list[Line]:
+    """Takes a script's rows and marks out of what a log says. Returns the lines in which to look for settings."""
+    source = _source_lines(sorted(lines, key=lambda line: line.position))
+    if not source:
+        return lines
+    positions = {line.position for line in source}
+    column = np.array(list(positions))
+    records = (one.take(~np.isin(one.positions, column)) for one in said.records)
+    said.records = [one for one in records if len(one.positions)]
+    said.marks = [mark for mark in said.marks if mark.position not in positions]
+    return [*(line for line in lines if line.position not in positions), *_constants(source)]
+
+
+def _source_lines(lines: list[Line]) -> list[Line]:
+    """Of lines in order, those that belong to a script. A notebook prints output between them, which is not one."""
+    return [
+        line
+        for script in _scripts(lines)
+        for line in script
+        if _MAY_BE_CODE.match(line.text) or _STATEMENT.match(line.text)
+    ]
+
+
+def _constants(source: list[Line]) -> Iterator[Line]:
+    """The `name = literal` lines of a module or a class, as `name: literal`. A function's are its own."""
+    is_local = False
+    for line in source:
+        if line.text[:1].isalpha() or line.text.lstrip().startswith("def "):
+            is_local = line.text.lstrip().startswith(("def ", "for ", "while "))
+        if not is_local and (constant := _CONSTANT.fullmatch(line.text)):
+            yield replace(line, text=f"{constant['name']}: {constant['value']}")
+
+
+def _scripts(lines: list[Line]) -> Iterator[list[Line]]:
+    """Each runs from an import or a definition to its last new statement. A warning quotes one line many times."""
+    end = 0
+    for start, first in enumerate(lines):
+        if start < end or not _OPENING.match(first.text):
+            continue
+        statements: set[str] = set()
+        end = start + 1
+        for at in range(start, len(lines)):
+            text = lines[at].text
+            if lines[at].number - lines[end - 1].number > _LONGEST_GAP or text.startswith("Traceback"):
+                break
+            if text not in statements and _STATEMENT.match(text):
+                statements.add(text)
+                end = at + 1
+        if len(statements) >= _FEWEST_STATEMENTS:
+            yield lines[start:end]
