@@ -73,6 +73,7 @@ LINES = {
     ],
     "lists": [
         ("overlap: [0.5, 0.25] mean 0.375", "overlap_0=0.5, overlap_1=0.25, overlap mean=0.375"),
+        ("Normal(0.5, 0.25) loss 0.5", "loss=0.5"),
         ("shape: [32, 64] loss 0.5", "loss=0.5"),
         ("step 3 w [[0.1, 0.2]] loss 0.5", "step=3, loss=0.5"),
         (

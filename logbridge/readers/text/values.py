@@ -73,7 +73,8 @@ def slots_of(value: re.Match[str], name: str, unit: str) -> list[Slot]:
         units = re.findall("(?<![a-z])(?:ms|[dhms])", duration)
         return [clock(f"{name} s", NUMBER.findall(duration), units)] if is_elapsed(name) else []
     if value["list"]:
-        return _listed(NUMBER.findall(value["list"]), name)
+        is_call = value[0][0] == "(" and value.string[: value.start()][-1:].isalnum()  # `Normal(0.5, 0.1)`
+        return [] if is_call and name and not _is_known(name) else _listed(NUMBER.findall(value["list"]), name)
     if value["more"]:
         return _slashed(value, name)
     if value["percent"] and not name:
@@ -109,6 +110,10 @@ def _with_unit(name: str, unit: str) -> str:
     if not name and "_per_" not in unit:
         return f"time {unit}" if unit[0] in "smh" and unit[-1] != "b" else ""
     return f"{name} {unit}".strip()
+
+
+def _is_known(name: str) -> bool:
+    return is_score(plain(name)) or bool(counter_word(name)) or "/" in name
 
 
 def _listed(numbers: list[str], name: str) -> list[Slot]:
