@@ -64,7 +64,7 @@ def inspect(
             _show_run(summary, show_all)
     else:
         if why:
-            _show_why(inspection)
+            _show_why(inspection, show_all)
         for summary in inspection.runs:
             for explanation in summary.explained:
                 show_explanation(summary.run.name, explanation)
@@ -76,7 +76,7 @@ def inspect(
         raise SystemExit(1)
 
 
-def _show_why(inspection: Inspection) -> None:
+def _show_why(inspection: Inspection, show_all: bool) -> None:
     from logbridge.cli.why import show_plans
 
     summaries = inspection.runs
@@ -84,12 +84,12 @@ def _show_why(inspection: Inspection) -> None:
         if index:
             say(err=False)
         _show_headline(summary)
-        show_plans(summary.why, summaries[index - 1].why if index else [])
+        show_plans(summary.why, summaries[index - 1].why if index else [], show_all)
     for index, (source, plans) in enumerate(inspection.why_refused.items(), len(summaries)):
         if index:
             say(err=False)
         say(f"{click.style(one_line(source), bold=True)}: no run", err=False)
-        show_plans(plans, [])
+        show_plans(plans, [], show_all)
 
 
 def _show_headline(summary: RunSummary) -> None:

@@ -14,7 +14,7 @@ ROLE_COLOURS = {"metric": "green", "system": "green", "summary": "green", "ignor
 WIDEST_NAME = 24
 
 
-def show_plans(plans: list[FilePlan], above: list[FilePlan]) -> None:
+def show_plans(plans: list[FilePlan], above: list[FilePlan], show_all: bool) -> None:
     """`above` are those of the previous run. Decisions that it shares are not printed again."""
     for one in plans:
         show_labelled("from", one.file, err=False)
@@ -28,12 +28,12 @@ def show_plans(plans: list[FilePlan], above: list[FilePlan]) -> None:
         elif any(old.file == one.file and old.plan and old.plan.columns == one.plan.columns for old in above):
             show_labelled("numbers", "as in the run above", err=False)
         else:
-            _show_columns(one.plan.columns)
+            _show_columns(one.plan.columns, show_all)
         for reset in one.plan.resets:
             _show_reset(reset)
 
 
-def _show_columns(columns: list[ColumnDecision]) -> None:
+def _show_columns(columns: list[ColumnDecision], show_all: bool) -> None:
     kinds = defaultdict(list)
     for column in sorted(columns, key=lambda column: column.line or 0):
         kinds[column.sample].append(column)
@@ -52,7 +52,8 @@ def _show_columns(columns: list[ColumnDecision]) -> None:
             say(f"    {name:<{width}}  {role}{curves}", err=False)
             _wrapped(f"{column.reason} [{column.rule}]", width + 6)
             evidence = column.evidence if column.rows == rows else {"rows": column.rows} | column.evidence
-            _wrapped(", ".join(f"{key}={_short(value)}" for key, value in evidence.items()), width + 6, dim=True)
+            found = [_measurement(*item) for item in evidence.items() if show_all or _holds(item[1])]
+            _wrapped(", ".join(found), width + 6, dim=True)
 
 
 def _show_reset(reset: ResetDecision) -> None:
@@ -75,7 +76,12 @@ def _wrapped(text: str, indent: int, dim: bool = False) -> None:
         say(" " * indent + click.style(line, dim=dim), err=False)
 
 
-def _short(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+def _holds(value: object) -> bool:
+    return value is not False and value not in (None, "")
+
+
+def _measurement(name: str, value: object) -> str:
+    """`varies` for what is true, and otherwise as in `rows=10` or `decimal=no`."""
+    if value is True:
+        return name
+    return f"{name}=" + (f"{value:.4g}" if isinstance(value, float) else str(value) if _holds(value) else "no")

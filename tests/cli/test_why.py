@@ -14,7 +14,7 @@ TOKEN = "hf_" + "aB3dE5gH7j" * 4
 LINE = f"step 1 loss 0.9 batch_size 32 password=804512 {TOKEN} \x1b]0;title\x07"
 COLUMNS = [
     ColumnDecision("loss", "metric", "moves", "it changes", {"distinct": 3, "rising": math.nan}, 3, 1, LINE, ("loss",)),
-    ColumnDecision("batch_size", "ignored", "size", "it is a size", {"whole": True}, 3, 1, LINE),
+    ColumnDecision("batch_size", "ignored", "size", "it is a size", {"whole": True, "varies": False}, 3, 1, LINE),
     ColumnDecision("password", "ignored", "flat", "it never changes", {"first": 804512}, 3, 1, LINE),
     ColumnDecision("port", "ignored", "once", "it is printed once", {}, 1, 4, "port 8080"),
 ]
@@ -46,7 +46,8 @@ def test_the_plan_is_shown_by_kind_of_line(planned, cli):
     text = " ".join(screen.split())
     assert "profiles darknet line 1 and 2 more like it │ step 1 loss 0.9" in text
     assert "loss metric → loss it changes [moves] distinct=3" in text
-    assert "batch_size ignored it is a size [size] whole=yes" in text
+    assert "batch_size ignored it is a size [size] whole password" in text
+    assert "whole, varies=no" in cli("inspect", "job/train.log", "--why", "--all").stdout
     assert "line 3: step goes from 2 to 1 → resumed -2 the loss carries on +1 a gap in time -1 in all" in text
     assert [hidden for hidden in (TOKEN, "804512", "\x1b", "\x07", "8080") if hidden in screen] == []
 
