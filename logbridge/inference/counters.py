@@ -60,13 +60,12 @@ def _counted(template: Template, step_from: str | None, known: set[str]) -> Temp
     )
 
 
-def _step_order(counter: Column) -> tuple[bool, bool, bool, int, int]:
+def _step_order(counter: Column) -> tuple[int, ...]:
     """A counter that moves, and runs through the whole run, makes the best axis."""
-    if counter.role == "step":
-        return False, False, False, int(np.count_nonzero(falls(counter.values))), -1
     resets, word = int(np.count_nonzero(falls(counter.values))), counter_word(counter.name)
     is_doubtful = resets > 0 and word is None and counter.total is None
-    return not counter.moves, word in AMOUNTS, is_doubtful, resets, preference(counter)
+    drawbacks = (one and counter.role != "step" for one in (not counter.moves, word in AMOUNTS, is_doubtful))
+    return *drawbacks, resets, preference(counter), -int(np.count_nonzero(changes(counter.values)))
 
 
 def _in_range(column: Column) -> bool:

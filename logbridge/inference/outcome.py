@@ -27,8 +27,10 @@ def closing_marks(marks: list[Mark], axis: Axis, launch: int) -> list[Mark]:
 
 def status_of(closing: list[Mark], axis: Axis, launch: int, params: dict[str, Any]) -> Status:
     kinds = [mark.kind for mark in closing]
-    if "cancelled" in kinds and kinds[: kinds.index("cancelled")].count("error") <= 1:
-        return "incomplete"  # Ctrl-C has a traceback of its own
+    if "cancelled" in kinds:  # a signal gives each process a traceback of its own
+        errors = [mark for mark in closing[: kinds.index("cancelled")] if mark.kind == "error"]
+        if len(errors) <= 1 or all("Traceback (most" in mark.text for mark in errors):
+            return "incomplete"
     if "error" in kinds and "finished" not in kinds[kinds.index("error") :]:
         return "failed"
     has_ended = "finished" in kinds or _has_run_its_length(axis, int(axis.lasts[launch]), params)

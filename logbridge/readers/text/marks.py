@@ -66,7 +66,7 @@ _SETTING = r"""^\W*[\w.-]+['"]? *(?:[:=]|\.{3,}) *\S*$|Namespace\(|(?:[\w'"][=:]
 _SPLIT = r"\b(?:val|valid|validation|test|eval|evaluation|train|dev)\b"
 # A line that opens a phase says so with one of these, or is little more than the split's name.
 _BANNER = (
-    r"(?i)\b(?:validating|evaluating|testing|training)\b(?! (?:loss|acc|time))|验证|测试|评估|训练"
+    r"(?i)\b(?:validating|evaluating|testing|training)\b(?! (?:loss|acc|time))|^\W*(?:validation|evaluation|test) on |验证|测试|评估|训练"
     rf"|\b(?:run|running|start\w*|begin\w*|performing|results?|metrics|performance|epoch|evaluate)\b.*{_SPLIT}"
     rf"|{_SPLIT}.*\b(?:results?|metrics|phase|mode|epoch|stats|summary|performance|start\w*)\b"
 )
@@ -101,5 +101,8 @@ def banner_of(text: str) -> str | None:
     names_both = len({SPLITS[word] == "train" for word in words(text) if word in SPLITS}) > 1
     if names_both or regex(_NOT_A_BANNER).search(text):
         return None
-    is_terse = len(re.findall(r"\w+", text)) <= 4 and (is_heading(text) or not regex(_SETTING).search(text))
+    is_framed = regex(r"^ *([-=*#~>])\1\1.*\1\1\1 *$").search(text)
+    is_terse = len(re.findall(r"\w+", text)) <= (8 if is_framed else 4) and (
+        is_heading(text) or not regex(_SETTING).search(text)
+    )
     return split if is_terse or regex(_BANNER).search(text) else None
