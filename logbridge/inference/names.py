@@ -100,11 +100,14 @@ def _by_context(name: str, group: list[Curve], headings: Headings) -> list[str]:
         (neighbour, 0),
     ]
     split, slash, base = name.partition("/") if name.startswith(_PREFIXES) else ("", "", name)
-    known = vocabulary.words(name) | _FILLERS | (vocabulary.SPLITS.keys() if split else set())
+    known = vocabulary.words(name) | _FILLERS | (vocabulary.SPLITS.keys() - vocabulary.SECOND_SETS if split else set())
     best = [""] * len(group)
     for text_of, may_lack in sources:
         words = [
-            [vocabulary.SPLITS.get(word.lower()) or tidy(word) for word in _WORD.findall(text_of(curve))]
+            [
+                (not split and vocabulary.SPLITS.get(word.lower())) or tidy(word)
+                for word in _WORD.findall(text_of(curve))
+            ]
             for curve in group
         ]
         shared = set(words[0]).intersection(*words)

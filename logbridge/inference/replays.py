@@ -4,7 +4,7 @@ import numpy as np
 
 from logbridge.inference.arrays import equal, falls, share
 from logbridge.inference.columns import Column, Template, is_evaluation
-from logbridge.inference.thresholds import COMPARED, FEW, NEARBY, RECURS
+from logbridge.inference.thresholds import COMPARED, FEW, NEARBY, RECURS, SAMPLED
 from logbridge.model.run import Bools, Floats, Ints
 
 
@@ -69,7 +69,10 @@ def _closing_list(positions: Ints, counts: Floats, columns: list[Floats]) -> Boo
     start = np.flatnonzero(falls(counts))[-1] + 1
     earlier = slice(2 * start - len(counts), start)
     is_list = (
-        earlier.start >= 0 and 2 < positions[start] - positions[start - 1] <= NEARBY and _is_unbroken(positions[start:])
+        earlier.start >= 0
+        and len(counts) - start <= SAMPLED
+        and 2 < positions[start] - positions[start - 1] <= NEARBY
+        and _is_unbroken(positions[start:])
     )
     is_replay = is_list and all(equal(column[start:], column[earlier]).all() for column in columns)
     rows: Bools = (np.arange(len(counts)) >= start) & is_replay

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from logbridge.inference.arrays import START, changes, falls, latest, merged, share
+from logbridge.inference.arrays import END, START, changes, falls, latest, merged, share
 from logbridge.inference.columns import Column, Template, epoch_changes, is_evaluation
 from logbridge.inference.thresholds import COMPARED, NEARBY, NEXT_LINE, RECURS
 from logbridge.model import vocabulary
@@ -54,7 +54,7 @@ def in_sections(templates: list[Template]) -> list[Template]:
         return np.sort(np.concatenate([[START], *(one.positions for one in scored if one.rank == rank)]))
 
     shared = [one for one in unmarked if _training_prints(one, main, sections)]
-    splits = {one: _answers(one, sections, results(one.rank)) for one in shared}
+    splits = {one: _answers(one, sections, results(one.rank), (main or one).positions) for one in shared}
     sections = _Sections([*signs, *((one.positions[splits[one] == 0], 0, False) for one in scored if one in splits)])
     splits = {one: sections.splits[sections.of(one)] for one in unmarked} | splits
     stated = {
@@ -126,7 +126,7 @@ def _training_prints(template: Template, main: Template | None, sections: _Secti
     return bool(rises[crosses].all() and np.count_nonzero(rises & ~crosses) > len(template) / 3)
 
 
-def _answers(template: Template, sections: _Sections, results: Ints) -> Ints:
+def _answers(template: Template, sections: _Sections, results: Ints, trained: Ints) -> Ints:
     """Each row's split, where training and evaluation print the same line, such as `loss: 0.5`.
 
     After `Validating...`, only the first such line, or the loop that it starts, is validation.
@@ -148,6 +148,7 @@ def _answers(template: Template, sections: _Sections, results: Ints) -> Ints:
         goes_on = (change[firsts] < 0)[group] & (cycle == cycle[firsts][group])
     else:
         is_alone, is_closed = np.diff(firsts, append=len(template)) == 1, sections.is_closed[section]
+        is_closed |= np.diff(np.searchsorted(trained, np.append(sections.starts, END)))[section] == 0
         if section[-1] == len(sections.starts) - 1:  # the log's end closes nothing
             is_closed[-1] = is_alone[-1] or (len(firsts) >= RECURS and is_closed[-3])
         answers = is_next | (is_alone & is_closed)

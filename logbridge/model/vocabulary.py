@@ -25,6 +25,7 @@ SPLITS = {
     }.items()
     for word in text.split()
 }
+SECOND_SETS = word_set("dev holdout heldout")  # may be printed beside a validation set
 
 EPOCHS = word_set(
     "epoch epochs epoc epoh ep e epoche epoca época époque epoque эпоха 轮 轮次 周期 エポック 에포크 에폭"

@@ -23,7 +23,7 @@ def records(text):
         ("acc 0.9 on svhn", "svhn"),
         ("Frozen teacher network | loss 0.5", "Frozen teacher network"),
         ("[val_birds] Epoch 3 loss 0.5 [NEW BEST]", "birds"),
-        ("[dev set] epoch 3 time [s]: 0.5 mode=eval", ""),
+        ("[dev set] epoch 3 time [s]: 0.5 mode=eval", "dev"),
         ("loss 0.5 on epoch 3", ""),
     ],
 )

@@ -13,6 +13,7 @@ from logbridge.model.run import Ints
 _ESCAPE = re.compile(rb"\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])")
 # A colour code as it stands in a bug report, its escape character lost or spelled out.
 _PASTED_ESCAPE = re.compile(rb"(?:\xef\xbf\xbd|\^\[|\\x1b|\\033|\xe2\x90\x9b|\xe2\x86\x90)?\[(?:\d\d?;)*\d\d?m")
+_TYPED_KEY = re.compile(rb"\^\[\[[A-D]")  # an arrow key, echoed by the terminal
 _LINE_END = re.compile(rb"\r(?<!\r\r)\r*\n")  # tried once for a run of returns, not at each
 _BACKSPACES = re.compile(rb"\x08+")
 _SPACED_ZONE = re.compile(rb"(:\d\d(?:[.,]\d+)?) (?=[-+][01]\d:?[034][05]\b)")  # else read as a signed number
@@ -71,6 +72,8 @@ def _clean(data: bytes, line: int, is_labelled: bool, is_grepped: bool) -> tuple
         data = _ESCAPE.sub(b"", data)
     if b"[0m" in data:
         data = _PASTED_ESCAPE.sub(b"", data)
+    if b"^[[" in data:
+        data = _TYPED_KEY.sub(b"", data)
     if any(control in data for control in _CONTROLS):
         data = data.translate(None, _CONTROLS)
     if is_grepped:

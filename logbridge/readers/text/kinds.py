@@ -81,13 +81,14 @@ class Kind:
         self.statement, self._is_ranked = statement, is_ranked
         self._labels: dict[str, int] = {}
         self._decimals: set[int] = set()
-        self._sample, self._sampled = "", 0
+        self._samples: dict[str, tuple[int, str]] = {}
         self._columns = Columns()
 
-    def offer_sample(self, text: str, lines: int) -> None:
-        """The commonest shape gives the sample."""
-        if lines > self._sampled:
-            self._sample, self._sampled = text, lines
+    def offer_sample(self, statement: Statement, text: str, lines: int) -> None:
+        """The commonest shape with a label gives its sample."""
+        label = notation.unnumbered(statement.label)
+        if lines > self._samples.get(label, (0,))[0]:
+            self._samples[label] = lines, text
 
     def add(self, statement: Statement, rank: int | None, lines: Lines) -> None:
         """Keeps each line's position, number, label, rank if any, digits in names, and values with their totals."""
@@ -108,7 +109,8 @@ class Kind:
         label_digits = [next(columns) for _ in statement.label]
         digits = [[next(columns) for _ in notation.name_digits(slot.name)] for slot in statement.slots]
         fields = self._fields(columns)
-        whole = Records(positions, fields, numbers, None, statement.split, ranks, "", statement.bar, self._sample)
+        whole = Records(positions, fields, numbers, None, statement.split, ranks, "", statement.bar)
+        samples, printed = [self._samples[label][1] for label in self._labels], labels
 
         label_keys, name_keys = [labels, *label_digits], [digit for some in digits for digit in some]
         # `Warm-up epoch 1/5` and `Tuning epoch 1/20` count one after the other.
@@ -125,6 +127,7 @@ class Kind:
         for rows in groups(label_keys * has_leads + name_keys * has_variants):
             first = 0 if isinstance(rows, slice) else rows[0]
             part = whole.take(rows)
+            part.sample = samples[printed[first]]
             part.lead = notation.spell(leads[labels[first]], [digit[first] for digit in label_digits]) * has_leads
             for field, own in zip(part.fields, digits, strict=True):
                 field.name = notation.spell(field.name, [digit[first] for digit in own] * has_variants)

@@ -2,7 +2,7 @@
 
 import re
 
-from logbridge.model.vocabulary import ECHOES, counter_word, has_word, split_in, word_set
+from logbridge.model.vocabulary import ECHOES, SECOND_SETS, counter_word, has_word, split_in, word_set
 from logbridge.readers.text.notation import plain, regex
 
 _MOST_OPENING_WORDS = 4
@@ -34,10 +34,10 @@ def lead_of(opening: str, text: str, names: list[str]) -> str:
 
 
 def _telling_words(clause: str) -> list[str]:
-    """Without splits, counters and the small words of a sentence. A remark such as `new best` has none."""
+    """Without counters and the small words of a sentence. A remark such as `new best` has none."""
     if has_word(plain(clause), _REMARKS):
         return []
-    words = [_without_split(word) for word in _WORD.findall(clause)]
+    words = [word if word.lower() in SECOND_SETS else _without_split(word) for word in _WORD.findall(clause)]
     return [word for word in words if _is_telling(word)]
 
 

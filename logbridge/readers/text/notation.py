@@ -65,7 +65,8 @@ def name_digits(name: str) -> list[int]:
 def spell(name: str, values: Sequence[float]) -> str:
     """A name with the given values in place of its digits, and nothing in place of any more."""
     remaining = iter(values)
-    return _NAME_DIGITS.sub(lambda _: "" if (value := next(remaining, None)) is None else f"{value:.12g}", name)
+    name = _NAME_DIGITS.sub(lambda _: "" if (value := next(remaining, None)) is None else f"{value:.12g}", name)
+    return name.replace("@.5:0.95", "@.5:.95")  # the one common name in which a number lacks its zero
 
 
 def plain(name: str) -> str:

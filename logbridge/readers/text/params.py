@@ -53,12 +53,15 @@ _PATIENCE = re.compile(r"(?i)improve|patience|stop|warm|every|more|until|freez")
 def params_of(lines: Iterable[Line]) -> Iterator[Param]:
     """The settings that some messages state. Which of them stand before a launch is for inference to say."""
     block = _Block()
-    in_report = False
+    in_report = after_warning = False
     for line in lines:
         text = _TAG.sub("", _DOTS.sub(": ", line.text.rstrip().removesuffix("<br>").replace("│", "|"), 1))
-        opens_report = text.startswith(("Traceback", "Failures:", "Root Cause")) or "Warning: " in text
-        in_report = opens_report or (in_report and text.startswith(("  ", "[")))
-        if not in_report and not _NOT_SETTINGS.match(text):
+        in_report = text.startswith(("Traceback", "Failures:", "Root Cause")) or (
+            in_report and text.startswith(("  ", "["))
+        )
+        is_quoted_code = after_warning and text.startswith("  ")
+        after_warning = "Warning: " in text
+        if not (in_report or after_warning or is_quoted_code) and not _NOT_SETTINGS.match(text):
             found = _in_prose(text) | (_inline(text) or block.read(text))
             yield from (Param(name, value, line.position) for name, value in _flatten(found))
 

@@ -114,7 +114,7 @@ class Scan:
         known.kinds = known.kinds or [self._kind_of(part) for part in known.shape.parts]
         for is_glued, (part, kind) in enumerate(zip(known.shape.parts, known.kinds, strict=True)):
             if kind:
-                kind.offer_sample(known.sample, known.seen)
+                kind.offer_sample(part.statement, known.sample, known.seen)
                 kind.add(
                     part.statement,
                     part.prefix.rank,

@@ -37,6 +37,7 @@ SPELLINGS = (
         "loss: tensor([0.5], device='cuda:0', grad_fn=<MeanBackward0>) acc: np.float64(0.25)",
         "loss=0.5 acc=0.25",
     ),
+    Rewrite("np.", r"\bnp\.\w+№?\((?=[^)]*$).*", "", "loss: 0.5 acc: np.float64(0", "loss=0.5"),  # a line cut short
     Rewrite(
         "tensor( array(",
         r"(?:tensor|array)\((\[[§, .]*\])(?:,[^()]*)?\)",
@@ -65,10 +66,10 @@ SPELLINGS = (
     Rewrite("'", r"'([\w/@§]+)'(?= +[a-z])", r"\1", "'val_loss' reached 0.5", "val_loss=0.5"),
     Rewrite("[ (", r"([:=] *)[\[(](§),?[\])](?!\[| +\[)", r"\1\2", "lr:(1e-4,) loss: [0.5]", "lr=0.0001 loss=0.5"),
     Rewrite(
-        "/ \\ .p .ck .h .saf .js .npz .jpg .bin",
+        "/ \\ .p .ck .h .saf .js .npz .jpg .bin .cp .cc .cu",
         r"(?<![^\s'\"=:(\[])(?:(?:\w+://|~?/(?=[^\W\d])|\.\.?/|[A-Z]:\\)[^\s'\",]+"
         r"|[^\s'\",:]*\.(?:pth?|ckpt|h№|hdf№|safetensors|json|npz|npy|pkl|png|jpe?g|bmp|bin|tar"
-        r"|wav|nii|params|py)(?!\w)[^\s'\",]*)",
+        r"|wav|nii|params|py)(?!\w)[^\s'\",]*|[\w/]+\.(?:cpp|cc|cu|h):№)",
         "|",
         "loss 0.5 saved to out/epoch=3-loss=0.25.ckpt",
         "loss=0.5",
@@ -240,7 +241,7 @@ SPELLINGS = (
     ),
     Rewrite(
         ",",
-        rf"(?<![\w/@.§-])(?P<names>{_NAME}(?:, ?{_NAME}){{1,7}})[)\]]? ?[:=] ?[(\[]?(?P<values>§%?(?:[, ]+§%?)+)",
+        rf"(?<![\w/@.§-])(?P<names>{_NAME}(?:, ?{_NAME}){{1,7}})(?:[)\]]? ?[:=] ?[(\[]?| (?=(?!№)§ §))(?P<values>§%?(?:[, ]+§%?)+)",
         pair_names,
         "loss, acc: 0.5, 0.25",
         "loss=0.5 acc=0.25",

@@ -26,6 +26,7 @@ _DIGITS_IN_NAME = regex(
     r"|(?<=[A-Za-z]\^)№|(?<![\w§])№(?=D\b|[dD]_)"  # R^2, 3D IoU
     r"|(?<=[A-Za-z_])§(?=[\w/]* *[:=])"  # f0.5:
     r"|(?<![^\s,|'\"/_])(?<![:=] )№(?=[A-Za-z_]+ *['\"]?[:=])"  # 3d_loss:
+    r"|(?<=[|,] )§(?=[A-Za-z_]+ *[:=] *§)"  # 0.5px:
     r"|(?<=[A-Za-z][(\[])§(?=[)\]] *[:=] *§)(?<!(?i:poch|step|iter|atch)..)"  # AP(50):
 )
 _SEPARATOR = regex(r"""[\s'"\])]*(?:(?P<firm>[:=]+>?|-+>|→|\|(?= *$))|[-~≈]|\.{2,})?[\s'"\[(<#$]*$""")
@@ -111,8 +112,8 @@ def name_after(gap: str, is_last: bool) -> str:
     parts = name.split()
     if not gap.startswith(" ") or not 0 < len(parts) <= 3 or parts[0].lower() in _LINKS | _OPENERS:
         return ""
-    names_next_value = not rest or (not rest[0].strip(" :=") and gap.rstrip().endswith((":", "=")))
-    return "" if names_next_value and not is_last else " ".join(parts)
+    names_next_value = gap.rstrip().endswith((":", "=")) and not rest[0].strip(" :=") if rest else not is_last
+    return "" if names_next_value else " ".join(parts)
 
 
 def _place_aside(aside: re.Match[str]) -> str:
