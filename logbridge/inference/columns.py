@@ -64,6 +64,13 @@ class Column(Field):
             return True
         return bool(values[0] <= values.min() + 1 and share(landings <= max(values[0], 1)) > 0.7)
 
+    @cached_property
+    def rounding(self) -> float:
+        """By how much the values may be off for being printed with few decimals, if that is a small part of them."""
+        values = self.values[:SAMPLED]
+        unit = next((10.0**-places for places in range(7) if equal(values.round(places), values).all()), 0)
+        return 0.51 * unit if unit < np.median(np.abs(values)) / 100 else 0
+
     @property
     def is_score(self) -> bool:
         """Whether the name is a result's, a learning rate's or the like."""

@@ -13,7 +13,7 @@ from logbridge.inference.points import Rows, fresh_on_bar
 from logbridge.inference.thresholds import COMPARED, FEW, RECURS
 from logbridge.model.run import Bools, Ints, Series
 
-_ROUNDING = 1e-4  # by which two prints of one number may differ
+_ROUNDING = 1e-4  # the share by which `9.7553e-05` may differ from the number in full
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,8 @@ class Curve:
         own, theirs = self.series, other.series
         at = np.searchsorted(theirs.steps, own.steps).clip(0, len(other) - 1)
         is_shared = theirs.steps[at] == own.steps
-        is_same = np.isclose(theirs.values[at], own.values, rtol=_ROUNDING * (len(self) > 1), atol=0, equal_nan=True)
+        tolerances = (_ROUNDING, max(self.column.rounding, other.column.rounding)) if len(self) > 1 else (0, 0)
+        is_same = np.isclose(theirs.values[at], own.values, *tolerances, equal_nan=True)
         return int(is_shared.sum()), int((is_shared & ~is_same).sum())
 
     def repeats(self, other: "Curve") -> bool:

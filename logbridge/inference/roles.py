@@ -52,7 +52,7 @@ RULES = (
          lambda e: e.line == "listing"),
     Rule("closing-result", "metric", "it is a result that is printed once",
          lambda e: e.line == "once" and e.beside_score and e.decimal and e.word != "setting"
-         and (e.naming == "firm" or (e.naming == "loose" and e.result) or (e.split is not None and e.result))),
+         and (e.naming == "firm" or (e.naming == "loose" and (e.result or e.word == "score")) or (e.split is not None and e.result))),
     Rule("once", "ignored", "it is printed once, and not as a result",
          lambda e: e.line == "once"),
     # Lines that recur.
@@ -83,7 +83,7 @@ RULES = (
     Rule("own-line", "metric", "it is named, and changes at training's pace",
          lambda e: (e.pace >= RECURS or e.word == "resource") and (e.varies or e.every_step)
          and (e.decimal or (e.values_on_line == 1 and (e.every_step or e.word != "other")))
-         and (e.naming == "firm" or (e.decimal and e.varies and (e.every_step or e.word == "resource")))),
+         and (e.naming == "firm" or (e.decimal and e.varies and (e.every_step or e.word == "resource" or bool(e.split))))),
     Rule("no-sign", "ignored", "nothing shows that it measures training"),
 )
 # fmt: on

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from logbridge.inference.arrays import changes, latest, merged, share
+from logbridge.inference.arrays import changes, interval, latest, merged, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.loops import Loops, spread
 from logbridge.inference.resets import find_resets, gaps_with, restated_settings
-from logbridge.inference.thresholds import COMPARED, MOST, RECURS
+from logbridge.inference.thresholds import COMPARED, MOST, RECURS, SAMPLED
 from logbridge.model import limits, vocabulary
 from logbridge.model.errors import LimitError
 from logbridge.model.observations import Observations
@@ -25,12 +25,13 @@ SIGNS = {
     "repeat": (12, "the fold, seed or trial changes"),
     "finished": (11, "training had finished, and nothing speaks of resuming"),
     "settings": (2, "the settings are printed again"),
+    "banner": (2, "other lines are printed before the epochs start again"),
     "loss back": (2, "the loss is back at its starting level"),
     "crash": (1, "the job had crashed or been stopped"),
     "pause": (1, "a long time passes"),
     "resume": (-2, "the log speaks of resuming"),
     "loss on": (-4, "the loss carries on"),
-    "outer": (-7, "an outer loop, such as a stage or a round, moves on"),
+    "outer": (-8, "an outer loop, such as a stage or a round, moves on"),
     "split": (100, "--split-runs was given"),
     "single": (-100, "--single-run was given"),
 }
@@ -75,6 +76,7 @@ def find_launches(
         # `Training done` after every epoch says nothing.
         "finished": (finishes & ~resumes)[gaps] & (finishes.sum() == finishes[gaps].sum()),
         "settings": gaps_with(loops, restated)[gaps],
+        "banner": (_interludes(loops) & ~gaps_with(loops, restated))[gaps],
         "loss back": is_back,
         "crash": gaps_with(loops, stops)[gaps],
         "pause": _pauses(training[0], loops.positions[rows]),
@@ -116,6 +118,8 @@ def _is_at_start(loops: Loops, row: int, origin: int) -> bool:
     is_same_epoch = outer is not step and outer.values[row] == outer.values[row - 1]
     if step and is_same_epoch and step.values[row] > max(step.values[origin], 1):
         return False
+    if outer is not step and outer.values[row] > max(2 * interval(outer.values[origin:row][:SAMPLED]), 2):
+        return False  # the log began in the midst of a run
     return bool(outer.values[row] <= max(outer.values[origin], outer is step))
 
 
@@ -176,6 +180,13 @@ def _loss_levels(training: list[Template], resets: Ints) -> tuple[Bools, Bools]:
         has_fallen = abs(start - before) > min(RECURS, row - first - 2) * noise
         carries_on[number] = has_fallen and jump < min(0.4 * abs(start - before), max(RECURS * noise, abs(before) / 10))
     return is_back, carries_on | (~is_back & (share(carries_on) > 0.5))
+
+
+def _interludes(loops: Loops) -> Bools:
+    """Between which training rows more is printed than is usual between epochs."""
+    gaps = np.diff(loops.positions)
+    is_next = np.diff(loops.epoch.values) > 0 if loops.epoch else np.zeros(len(gaps), bool)
+    return gaps > np.median(gaps[is_next]) if is_next.any() else is_next
 
 
 def _pauses(main: Template, resets: Ints) -> Bools:

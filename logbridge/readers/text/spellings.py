@@ -246,6 +246,13 @@ SPELLINGS = (
         "loss, acc: 0.5, 0.25",
         "loss=0.5 acc=0.25",
     ),
+    Rewrite(  # a list with no brackets, or one that goes on in the next line
+        ": =",
+        r"(?<=[^\W\d][:=]) *(?:\(?array\()?\[? *((?:(?!№)§|№\.)(?:[, ]+§\.?){2,})(?=[, ]*$| *[|;])",
+        r" [\1]",
+        "IoU: 0.5 0.25 0.75",
+        "IoU_0=0.5 IoU_1=0.25 IoU_2=0.75",
+    ),
     Rewrite("))", r"(\w)\((\w+)\((\w+)\)\)", r"\1_\2_\3", "D(G(z)): 0.5", "D_G_z=0.5"),
     Rewrite("rank", r"(?i)(rank)[ -]?(№)(?= *[:=] *§%?(?:$|[\s,|]))", r"\1«\2»", "Rank-1: 80.5%", "Rank1=80.5"),
     Rewrite("'s", r"(?<=[\w§])'s ", " ", "valid_1's auc: 0.5", "valid_1 auc=0.5"),
