@@ -80,7 +80,8 @@ class Column(Field):
     def is_result(self) -> bool:
         """Whether it is a loss, an accuracy or the like, and not a setting or a count that borrows the word."""
         if self.word != "result" or vocabulary.is_setting(self.name):
-            return self.word == "result" and self.moves and self.is_decimal and len(self.values) >= RECURS
+            some = self.values[:SAMPLED]
+            return self.word == "result" and self.is_decimal and len(np.unique(some)) >= max(RECURS, len(some) / 2)
         return self.is_decimal or (len(self.values) >= RECURS and self.moves)
 
     @property
@@ -184,7 +185,9 @@ class Template:
     @property
     def is_configuration(self) -> bool:
         """As `epochs=90, batch=32, weight_decay=0.01, iou=0.7` is."""
-        settings = sum(one.word in ("setting", "size") or one.base == "epochs" for one in self.columns)
+        settings = sum(
+            one.word in ("setting", "size") or vocabulary.has_word(one.name, vocabulary.OPTIONS) for one in self.columns
+        )
         is_given = any(one.role == "metric" for one in self.measures)
         return (
             settings >= RECURS

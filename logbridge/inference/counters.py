@@ -63,7 +63,7 @@ def _counted(template: Template, step_from: str | None, known: set[str]) -> Temp
 def _step_order(counter: Column) -> tuple[int, ...]:
     """A counter that moves, and runs through the whole run, makes the best axis."""
     resets, word = int(np.count_nonzero(falls(counter.values))), counter_word(counter.name)
-    is_doubtful = resets > 0 and word is None and counter.total is None
+    is_doubtful = resets > 0 and not counter.name and counter.total is None
     drawbacks = (one and counter.role != "step" for one in (not counter.moves, word in AMOUNTS, is_doubtful))
     return *drawbacks, resets, preference(counter), -int(np.count_nonzero(changes(counter.values)))
 
@@ -99,6 +99,10 @@ def _counts(one: Column, epoch: Column | None, template: Template) -> bool:
         follows_value = not is_first and template.columns[one.slot - 1].is_decimal and not template.records.bar
         is_tally = follows_value and len(template) >= RECURS and not one.is_regular
         return bool(word) or (is_bare and not is_tally) or (not is_bare and one.moves and one.is_steady)
+    if not one.name and any(other.name and other.is_decimal for other in template.columns[: one.slot]):
+        return one.is_regular  # a stray number among the values
+    if not word and one.base.lower().rpartition("_")[2] in STEPS and len(template) > RECURS:  # `total_acc_iter`
+        return one.word != "resource" and share(np.diff(one.values) > 0) > MOST and one.is_regular
     if not word and not is_bare:  # a word of another language shows itself by even steps at the start of the line
         opens_line = one.slot == (epoch is not None and epoch.slot == 0)
         has_result = any(other.word == "result" for other in template.columns)

@@ -81,7 +81,11 @@ class Witness:
         template, (line, pace) = placed.template, self._lines.get(placed, ("copy", 0))
         measures, launches = template.measures, len(self._placer.starts)
         is_by_class = any(one.loose and "/" in one.name for one in measures)
-        if line == "once" and (is_by_class or self._once[template.bases] > RECURS or len(template) > RECURS * launches):
+        if line == "once" and (
+            is_by_class
+            or self._once[template.bases] > RECURS
+            or np.sum(np.diff(template.positions) <= BLOCK) >= RECURS * launches
+        ):
             line = "listing"
         is_placed = line in ("training", "counted")
         if line == "once":
@@ -206,7 +210,9 @@ def _counts_up(one: Column) -> bool:
     """A running total of tokens or samples is worth a chart."""
     if one.is_decimal or len(one.values) <= RECURS or vocabulary.has_word(one.name, ("tokens", "samples", "examples")):
         return False
-    return bool(one.is_regular if one.word == "other" else one.word == "counter" and one.is_steady)
+    if one.word == "counter" or vocabulary.has_word(one.name, vocabulary.STEPS | vocabulary.GLOBAL_STEPS):
+        return one.moves and one.is_steady and one.word != "resource"
+    return one.word == "other" and bool(one.is_regular)
 
 
 def _naming(one: Column, line: Line) -> Literal["firm", "loose", "sentence", "none"]:

@@ -42,9 +42,9 @@ def by_length(template: Template) -> list[Template]:
     return [template.take(total == length) for length in distinct]
 
 
-def by_label(template: Template) -> list[Template]:
+def by_label(template: Template, depth: int = 0) -> list[Template]:
     """Lines such as `class 3 acc 0.5` give a curve for each class, called `class3/acc`."""
-    named = [column for column in template.columns if column.word not in ("none", "counter")]
+    named = [column for column in template.columns if column.word not in ("none", "counter") and column.role != "label"]
     # A bare number before a loss counts batches.
     is_listing = len(named) == len(template.columns) - 1 and not vocabulary.LOSSES & template.training_words
     label = next(iter(template.columns if is_listing and not template.columns[0].name else named), None)
@@ -59,12 +59,17 @@ def by_label(template: Template) -> list[Template]:
             if one.slot == label.slot
             else one
             if one.word in ("none", "counter", "label")
-            else replace(one, name=prefix + one.name, loose=True)
+            else replace(one, name=_under(prefix, one.name, depth), loose=True)
             for one in rows.columns
         ]
         return rows.having(columns)
 
-    return [part(value) for value in np.unique(label.values)]
+    return [inner for value in np.unique(label.values) for inner in by_label(part(value), depth + 1)]
+
+
+def _under(prefix: str, name: str, depth: int) -> str:
+    *outer, rest = name.split("/", depth)
+    return "/".join([*outer, prefix + rest])
 
 
 def _takes_turns(label: Column) -> bool:

@@ -92,6 +92,7 @@ def _last_prints(template: Template, keys: Ints, has_own_step: bool, is_pass: bo
         is_last = np.append((np.diff(keys) != 0) | (change < 0 if is_pass else change != 0), True)
         template, keys = template.take(is_last), keys[is_last]
     is_fresh = changes(keys) | ~template.repeats()
+    is_fresh |= share(is_fresh) > 0.5 and not any(one.is_decimal for one in template.measures)  # whole scores do recur
     return (template, keys) if is_fresh.all() else (template.take(is_fresh), keys[is_fresh])
 
 

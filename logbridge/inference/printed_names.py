@@ -41,7 +41,7 @@ def tidy(printed: str) -> str:
     """Spaces become `_`, and ordinary capitalised words lower case: `mAP` and `PSNR` stay."""
     name = _CAPITALISED.sub(lambda word: word[0].lower(), printed.strip())
     name = _LOWER_CASE.sub(lambda word: word[0].lower(), name)
-    name = re.sub(r" \(([^()]*)\)$|\[\s*\]", r" \1", name).strip()
+    name = re.sub(r" \(([^()]*)\)$|\[\s*\]|\(\)", r" \1", name).strip()
     if name.count("(") != name.count(")"):
         name = re.sub("[()]", " ", name).strip()
     return re.sub(r"\s+", "_", name.replace(" /", "/").replace("/ ", "/")).strip("_/")

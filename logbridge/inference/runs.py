@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from logbridge.inference.arrays import changes, interval, latest, merged, share
+from logbridge.inference.arrays import changes, interval, merged, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.loops import Loops, spread
 from logbridge.inference.resets import find_resets, gaps_with, restated_settings
@@ -18,20 +18,21 @@ from logbridge.model.options import ReadOptions
 from logbridge.model.plan import ResetDecision, Verdict
 from logbridge.model.run import Bools, Floats, Ints
 
+_SHORTEST_PAUSE = 60  # seconds
 # A reset begins a new run if the weights of its signs add up to more than zero.
 SIGNS = {
     "start": (3, "the counter is back at its start"),
     "part": (-6, "the counter goes back only part of the way"),
-    "repeat": (12, "the fold, seed or trial changes"),
+    "repeat": (20, "the fold, seed or trial changes"),
     "finished": (11, "training had finished, and nothing speaks of resuming"),
     "settings": (2, "the settings are printed again"),
     "banner": (2, "other lines are printed before the epochs start again"),
-    "loss back": (2, "the loss is back at its starting level"),
+    "loss back": (5, "the loss is back at its starting level"),
     "crash": (1, "the job had crashed or been stopped"),
-    "pause": (1, "a long time passes"),
+    "pause": (2, "a long time passes"),
     "resume": (-2, "the log speaks of resuming"),
     "loss on": (-4, "the loss carries on"),
-    "outer": (-8, "an outer loop, such as a stage or a round, moves on"),
+    "outer": (-11, "an outer loop, such as a stage or a round, moves on"),
     "split": (100, "--split-runs was given"),
     "single": (-100, "--single-run was given"),
 }
@@ -59,10 +60,11 @@ def find_launches(
     restated = restated_settings(said.params, loops.positions)
     marks = {kind: [one.position for one in said.marks if one.kind == kind] for kind in ("resume", "finished")}
     stops = [mark.position for mark in said.marks if mark.kind in ("error", "cancelled")]
+    paused = _pauses(training[0])
     breaks: list[Ints | list[int]] = [restated]
     if loops.outermost:
         turns = [loops.positions[changes(values)] for values in _repeats(loops, templates).values()]
-        breaks += [*turns, stops, marks["resume"], loops.positions[: options.split_runs * len(loops.positions)]]
+        breaks += [*turns, stops, paused, marks["resume"], loops.positions[: options.split_runs * len(loops.positions)]]
     loops, rows = find_resets(loops, np.concatenate(breaks).astype(np.int64), training)
     if len(rows) >= limits.RUNS_PER_FILE:
         raise LimitError(f"the counters start again more than {limits.RUNS_PER_FILE:,} times")
@@ -79,7 +81,7 @@ def find_launches(
         "banner": (_interludes(loops) & ~gaps_with(loops, restated))[gaps],
         "loss back": is_back,
         "crash": gaps_with(loops, stops)[gaps],
-        "pause": _pauses(training[0], loops.positions[rows]),
+        "pause": gaps_with(loops, paused)[gaps],
         "resume": resumes[gaps],
         "loss on": carries_on,
         "outer": _outer_loop_turns(loops, rows, templates),
@@ -189,10 +191,9 @@ def _interludes(loops: Loops) -> Bools:
     return gaps > np.median(gaps[is_next]) if is_next.any() else is_next
 
 
-def _pauses(main: Template, resets: Ints) -> Bools:
-    times = main.records.times
-    if times is None or len(times) < RECURS or not len(resets):
-        return np.zeros(len(resets), bool)
-    waits = np.diff(times)
-    is_long: Bools = waits[(latest(main.positions, resets) - 1).clip(0)] > max(10 * np.median(waits), 600)
-    return is_long
+def _pauses(main: Template) -> Ints:
+    """The rows that come after an unusually long wait."""
+    if main.records.times is None or len(main) < RECURS:
+        return main.positions[:0]
+    waits = np.diff(main.records.times)
+    return main.positions[1:][waits > max(10 * np.median(waits[:SAMPLED]), _SHORTEST_PAUSE)]

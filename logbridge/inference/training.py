@@ -80,7 +80,7 @@ def _worth(template: Template) -> float:
         return (1 if template.moving_counters else 0.2) * (1 if results else 0.1)
     if results:
         return 20 if any("loss" in one.name.lower() or one.role == "metric" for one in results) else 3
-    if any(one.is_score and one.moves for one in template.measures):
+    if any(one.is_score and one.moves and (one.word != "rate" or template.counters) for one in template.measures):
         return 1
     return 0.3 if template.moving_counters and len(template.measures) >= RECURS else 0.02
 

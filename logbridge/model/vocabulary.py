@@ -88,6 +88,7 @@ SETTINGS = word_set(
     "weight weights coef coeff lambda scale scaler type fn func function every interval freq threshold thres size "
     "window factor ratio k thr thresh decay wd"
 )
+OPTIONS = word_set("epochs seed workers warmup dropout momentum smoothing accumulation layers hidden")
 SIZES = word_set(
     "size sizes sz bs bsz imgsz shape dim dims instance instances labels targets image images imgs files features "
     "params parameters 大小"

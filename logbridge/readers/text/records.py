@@ -16,6 +16,7 @@ from logbridge.readers.text.tables import CLOCK_CELL, Row, column_names, is_per_
 _MOST_LONE_VALUES = 4
 _FEWEST_BARE_LISTS = 5
 _HEADER_REACH = 12  # positions from a header down to its first row
+_LIST_REACH = 400  # the same, for the row of one class among many
 _RULED_REACH = 4  # the same, with no more than a rule between
 _Header = tuple[list[str], Ints]
 
@@ -135,10 +136,10 @@ def _name_cells(records: Records, row: Row, headers: list[_Header], by_class: bo
 def _tops(header: _Header, records: Records) -> bool:
     """Whether some rows stand right under a header. Bars may come between, if it plainly names epochs and results."""
     names, positions = header
-    if records.lead or (counter_word(names[0]) and any(map(vocabulary.is_result, names))):
+    if counter_word(names[0]) and any(map(vocabulary.is_result, names)):
         return True
     below = np.append(records.positions, 2**62)[np.searchsorted(records.positions, positions)]
-    return bool((below - positions <= _HEADER_REACH).any())
+    return bool((below - positions <= (_LIST_REACH if records.lead else _HEADER_REACH)).any())
 
 
 def _name_bare_list(records: Records) -> None:

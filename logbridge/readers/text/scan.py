@@ -79,7 +79,7 @@ class Scan:
             yield known, Lines(2 * (self.count + rows), batch.lines[rows], masked.values, firsts[rows], known.places)
 
     def _add_stamps(self, shape: Shape, lines: Lines) -> None:
-        for offset, part in enumerate(shape.parts):
+        for offset, part in enumerate(shape.parts[:2]):
             if stamp := part.prefix.stamp:
                 numbers = {name: lines.column(index) for name, index in stamp.parts.items()}
                 self.stamps[stamp.is_zoned].add(lines.positions + offset, *stamp.columns(numbers))

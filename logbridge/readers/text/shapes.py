@@ -1,6 +1,8 @@
 """Works out, once for all the lines of a template, what its numbers are."""
 
+import re
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from logbridge.model.observations import MarkKind
 from logbridge.model.vocabulary import counter_word, split_in
@@ -11,7 +13,7 @@ from logbridge.readers.text.notation import NUMBER, into_name, notate, regex
 from logbridge.readers.text.pairs import Pairs
 from logbridge.readers.text.prefixes import Prefix, strip_prefix
 from logbridge.readers.text.rewrites import rewrite
-from logbridge.readers.text.tables import Row, is_header, row_of
+from logbridge.readers.text.tables import Row, is_header, names_columns, row_of
 from logbridge.readers.text.values import Slot, counted
 from logbridge.readers.text.wording import mark_name_digits
 
@@ -29,6 +31,7 @@ _GLUED_WARNING = (
     r"(?:[A-Z]:\\|[^\W\d]|[/.<])[\w§./\\<>@+~-]{0,300}(?:\.py|>):№: \w*Warning: .*"
     r"|(?<=§)[%|, ]*(?:WARNING|\w*Warning): ?(?! ?§).*"
 )
+_COUNTED_OPENING = regex(r" *([^§]{1,20}№(?:[^§]{1,20}№){0,3}[^§]{3,30})(?!№)§")
 _BOXED_PAIR = regex(r"^ *\|([^|§]+)\| *(§%?) *\| *$")
 
 
@@ -54,7 +57,7 @@ class Part:
 @dataclass(frozen=True)
 class Shape:
     parts: tuple[Part, ...] = ()
-    """A second one is text printed onto a bar."""
+    """Any after the first is text that was printed onto a bar, or onto the end of a line."""
     mark: MarkKind | None = None
     header: str | None = None
     section: str | None = None
@@ -94,11 +97,21 @@ def _read_words_and_values(prefix: Prefix, text: str, mark: MarkKind | None) -> 
     if not text or _NOISE.search(text, 0, 300) or _WRAPPED_STRING.match(text):
         return Shape((Part(prefix),), mark if mark == "resume" and "Loading" in text else None)
     message = _plain_pairs(without_fill(text))
+    message = into_name(message) if names_columns(message) else message
     if not NUMBER.search(message):
         banner = Statement(split=banner_of(message), label=HEADING * is_heading(message))
         return Shape((Part(prefix, banner),), mark, message if is_header(message) else None)
-    statement = _read_values(_BOXED_PAIR.sub(r"\1: \2", message))
-    return Shape((Part(prefix, replace(statement, split=prefix.split or statement.split)),), mark)
+    statements = map(_read_values, _unglued(_BOXED_PAIR.sub(r"\1: \2", message)))
+    return Shape(tuple(Part(prefix, replace(one, split=prefix.split or one.split)) for one in statements), mark)
+
+
+def _unglued(message: str) -> list[str]:
+    """Prints that lack their line ends: `epoch 1 loss 0.9epoch 2 loss 0.8`."""
+    opening = _COUNTED_OPENING.match(message)
+    if not opening or not any(map(str.isalpha, opening[1])):
+        return [message]
+    starts = [again.start() for again in re.finditer(re.escape(NUMBER.sub("§", opening[1])), NUMBER.sub("§", message))]
+    return [message[start:end] for start, end in pairwise([*starts, len(message)])]
 
 
 def _plain_pairs(text: str) -> str:

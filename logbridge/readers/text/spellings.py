@@ -98,6 +98,9 @@ SPELLINGS = (
         "loss 0.5  <- new best",
         "loss=0.5",
     ),
+    Rewrite(  # the time spent and the time left
+        ":", r"(?<![§:])(№:№(?::№)?) ?[/<] ?№:№(?::№)?", r"\1", "time: 01:30/1:02:03 loss 0.5", "time s=90 loss=0.5"
+    ),
     Rewrite("left remaining", r"§ ?[a-z]+ (?:left|remaining)\b", "|", "loss 0.5, 2.5 hours left", "loss=0.5"),
     Rewrite("cuda: v_num", r"cuda:№|v_num[=:] ?[\w§]+", "|", "loss=0.5, v_num=7", "loss=0.5"),
     Rewrite(

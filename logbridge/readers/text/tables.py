@@ -92,6 +92,13 @@ def is_per_class(text: str) -> bool:
     return len(text) < 60 and _PER_CLASS.search(text) is not None
 
 
+def names_columns(text: str) -> bool:
+    """Whether the numbers on a line are part of its names, as in `| AP 50:95 | AR | F1 |`."""
+    cells = _split_at_pipes(text)
+    named = [cell for cell in cells if is_score(plain(cell)) and not NUMBER.search(cell) and ":" not in cell]
+    return len(named) > 2 and not regex("(?!№)§").search(text)
+
+
 def is_header(text: str) -> bool:
     """Whether a line with no values could name the columns of a table of training."""
     if "|" in text and all(name.lower() in SPLITS for name in _split_at_pipes(text)[-2:]):
