@@ -136,8 +136,9 @@ class Witness:
             placed.is_counted and (pace > 1 or has_result or is_variant or not self._in_text)
         ):
             return placed, "counted", pace
+        is_live = template.is_eval or any(one.moves for one in template.measures if _is_result(one))
         is_given = not self._in_text or any(one.role == "metric" for one in template.measures)
-        if is_given or placed.leads or (has_result and (pace > 1 or placed.is_dump)):
+        if is_given or placed.leads or (has_result and (placed.is_dump or (pace > 1 and is_live))):
             return placed, "recurring", pace
         if template.is_eval and not template.under_banner and any(one.is_result for one in template.measures):
             return placed, "once", pace  # an evaluation may come before the first step
@@ -149,7 +150,9 @@ class Witness:
                 np.append(axis.positions, END)[np.searchsorted(axis.positions, template.positions)] - template.positions
             )
             lead = max(lead, min(int(np.median(gaps)), BLOCK))
-        rows = template.positions >= axis.positions[axis.firsts][self._placer.launch_of(template.positions)] - lead
+        begins = axis.positions[axis.firsts] - lead
+        begins[0] = min(begins[0], self._placer.first_step) if lead else begins[0]
+        rows = template.positions >= begins[self._placer.launch_of(template.positions)]
         if rows.all():
             return placed, "recurring" if pace > 1 else "once", pace
         # Settings come back with each relaunch, even one that leaves no trace in the counters.
@@ -212,7 +215,7 @@ def _counts_up(one: Column) -> bool:
         return False
     if one.word == "counter" or vocabulary.has_word(one.name, vocabulary.STEPS | vocabulary.GLOBAL_STEPS):
         return one.moves and one.is_steady and one.word != "resource"
-    return one.word == "other" and bool(one.is_regular)
+    return one.word in ("other", "count") and bool(one.is_regular)
 
 
 def _naming(one: Column, line: Line) -> Literal["firm", "loose", "sentence", "none"]:

@@ -79,7 +79,14 @@ def _by_kind(name: str, wishes: list[str], curve: Curve, rival: Curve) -> str:
         return f"{name.replace('train/', '', is_unplaced)}_final"
     if rival.column.split and wishes:
         return wishes[0]
-    is_coarser = rival.rows.is_stepwise > curve.rows.is_stepwise or len(rival) > 1.5 * len(curve)
+    is_named_loop = (
+        curve.rows.is_stepwise
+        and not curve.template.epoch
+        and curve.template.records.lead != rival.template.records.lead
+    )
+    is_coarser = rival.rows.is_stepwise > curve.rows.is_stepwise or (
+        len(rival) > 1.5 * len(curve) and not is_named_loop
+    )
     return f"{name}_epoch" if is_coarser and not curve.rows.heading else name
 
 

@@ -11,6 +11,7 @@ from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import NEXT_LINE, RECURS
 from logbridge.model.observations import Mark
 from logbridge.model.run import Bools, Ints
+from logbridge.model.vocabulary import LOSSES
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,11 @@ class Placer:
             self._positions, told = merged([*stated, (axis.positions, axis.steps)])
             self._steps = told.astype(np.int64)
 
+    @cached_property
+    def first_step(self) -> int:
+        """The position of the first recurring line that states a step, such as the heading `Epoch 0`."""
+        return int(min([self.axis.positions[0], *(one.positions[0] for one in self._counted if one.moving_counters)]))
+
     def launch_of(self, positions: Ints) -> Ints:
         return latest(self.starts, positions)
 
@@ -55,6 +61,9 @@ class Placer:
         in_steps = (self.training[0] if is_training else template).step is not None
         if template in self._counted:
             return Placed(template, self._counted[template], is_training, in_steps, is_counted=self.axis.unit != "row")
+        if self._is_own_phase(template):
+            steps = self.reached(template.positions[:1]) + template.counters[0].values.astype(np.int64)
+            return Placed(template, steps, is_training, in_steps, is_counted=True)
         is_dump, leads = self._follows_errors(template), self._leads(template)
         steps = self.reached(template.positions, ahead=leads) + is_dump
         return Placed(template, steps, is_training, in_steps, is_dump=is_dump, leads=leads)
@@ -73,6 +82,19 @@ class Placer:
     @cached_property
     def _stated_count(self) -> int:
         return int(np.count_nonzero(changes(self._steps)))
+
+    def _is_own_phase(self, template: Template) -> bool:
+        """Whether rows count a loss down before or after the main training, as a warm-up does."""
+        at, counters = template.positions, template.counters
+        is_outside = at[-1] < self.axis.positions[0] or at[0] > self.axis.positions[-1]
+        has_loss = not template.is_eval and not template.training_words.isdisjoint(LOSSES)
+        return (
+            is_outside
+            and has_loss
+            and len(counters) == 1
+            and counters[0].is_regular
+            and not (template.records.bar or falls(counters[0].values).any())
+        )
 
     def _leads(self, template: Template) -> bool:
         positions = template.positions

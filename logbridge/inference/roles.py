@@ -58,9 +58,9 @@ RULES = (
     # Lines that recur.
     Rule("constant", "param", "it is a size or a setting that stays the same on the training line",
          lambda e: e.line == "training" and e.is_fixed and not (e.on_training_line and e.rows == 1)
-         and e.word in ("setting", "size", "other") and e.naming != "sentence"),
+         and e.word in ("setting", "size", "count", "other") and e.naming != "sentence"),
     Rule("size", "ignored", "it is the size of a batch, an image or a data set",
-         lambda e: e.word == "size" and not e.decimal),
+         lambda e: not e.decimal and (e.word == "size" or (e.word == "count" and not (e.beside_score or e.line == "training")))),
     Rule("running-count", "counter", "it is a whole number that counts up",
          lambda e: e.counts_up),
     Rule("variant", "metric", "it is on a rarer variant of the training line",
@@ -68,7 +68,7 @@ RULES = (
     Rule("boilerplate", "ignored", "it is a fixed number in a sentence",
          lambda e: e.naming == "sentence" and not e.varies and e.rows >= RECURS and e.line == "recurring"),
     Rule("result", "metric", "its name is a loss's, a score's or a learning rate's",
-         lambda e: e.word == "rate" or (e.word == "result" and (e.result or e.decimal or e.naming == "firm"))),
+         lambda e: e.word == "rate" or (e.word == "result" and (e.result or e.decimal or (e.naming == "firm" and not e.is_fixed)))),
     Rule("sentence", "ignored", "it stands in a sentence that names no measurement",
          lambda e: e.naming == "sentence" and e.word != "score"),
     Rule("fixed", "ignored", "it is a whole number that never changes",
@@ -82,7 +82,7 @@ RULES = (
          lambda e: e.in_prose and e.word not in ("resource", "score") and not e.split and e.values_on_line == 1),
     Rule("own-line", "metric", "it is named, and changes at training's pace",
          lambda e: (e.pace >= RECURS or e.word == "resource") and (e.varies or e.every_step)
-         and (e.decimal or (e.values_on_line == 1 and (e.every_step or e.word != "other")))
+         and (e.decimal or (e.values_on_line == 1 and not e.in_prose and (e.every_step or e.word != "other")))
          and (e.naming == "firm" or (e.decimal and e.varies and (e.every_step or e.word == "resource" or bool(e.split))))),
     Rule("no-sign", "ignored", "nothing shows that it measures training"),
 )

@@ -182,7 +182,7 @@ def label_word(name: str) -> str | None:
 
 _NOT_BEFORE_A_LABEL = RESULTS | RESOURCES | SIZES | STATISTICS | word_set("per total k grad num n number")
 WordClass = Literal[
-    "none", "rate", "result", "estimate", "counter", "label", "resource", "size", "score", "setting", "other"
+    "none", "rate", "result", "estimate", "counter", "label", "resource", "size", "score", "count", "setting", "other"
 ]
 
 
@@ -205,10 +205,11 @@ def word_class(name: str) -> WordClass:
         "estimate": has_word(name, ESTIMATES)
         and (not rest or has_word(name, DURATIONS) or not has_word(name, ("left", "eta"))),
         "counter": counter_word(name),
-        "label": label_word(name),
+        "label": label_word(name) or (has_word(name, ("fold", "seed")) and not is_resource(name)),
         "resource": is_resource(name),
         "size": has_word(name, SIZES) and not has_word(name, SCORES | {"tokens", "samples"}),
         "score": is_score(name),
+        "count": has_word(name, ("num", "number", "n", "nb", "count", "cnt", "数量")),
         "setting": is_setting(name),
     }
     return next((found for found, fits in classes.items() if fits), "other")

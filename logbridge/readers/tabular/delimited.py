@@ -21,7 +21,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _POINT_NUMBER = re.compile(r"[-+]?(\d[\d,]*)?\.\d+([eE][-+]?\d+)? ?%?")
 _DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 # A console line such as `epoch: 1, loss: 0.5` has its values in the cells that would be names.
-_HAS_VALUE = re.compile(r"[:=]\s*[-+]?\.?\d[\d.e+-]*\s*$|\s\d+\.\d+\s*$")
+_HAS_VALUE = re.compile(r"(?<!\d)[:=]\s*[-+]?\.?\d[\d.e+-]*\s*$|[:=]\s+[-+]?\.?\d[\d.e+-]*\s*$|\s\d+\.\d+\s*$")
 _COMMENT = re.compile(r"\s*#(?!\d|N/A)")
 _NAME_GAPS = [re.compile(gap) for gap in (r"\s*[,;|\t]\s*", r"\s{2,}", r"\s+")]
 

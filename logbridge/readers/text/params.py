@@ -80,7 +80,7 @@ def _inline(text: str) -> dict[str, Any]:
         found |= value if isinstance(value, dict) else {}
     if found:
         setting = _SETTING.match(text)
-        is_one_value = setting and setting["indent"] and len(text) - end < 3
+        is_one_value = setting and len(setting["indent"]) > 1 and len(text) - end < 3
         return {} if is_one_value else found
     if "--" in text and _COMMAND.search(text):
         return {name: literal(value) if value else True for name, value in _FLAG.findall(text)}

@@ -126,6 +126,13 @@ SPELLINGS = (
         "The error after 3 epochs is 0.5",
         "epoch=3 error=0.5",
     ),
+    Rewrite(
+        " epoch",
+        r" (?:for|in|per) № (epoch)s?(?= ?[:=] *(?!№)§)",
+        r" per \1",
+        "Time for 1 epoch: 2.5",
+        "Time per epoch=2.5",
+    ),
     Rewrite("held hold", r"(?i)\b(h[eo]ld)[ -](out)\b", r"\1\2", "held-out loss 0.5", "heldout loss=0.5"),
     Rewrite("von sur из de di van", r"(?<=№) (?:von|sur|из|de|di|van) (?=№)", "/", "Epoche 3 von 10", "Epoche=3"),
     Rewrite("为 是", r"(?<=\w)[为是] ?:?(?= *§)", ": ", "损失为0.5", "损失=0.5"),

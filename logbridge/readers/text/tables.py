@@ -124,13 +124,24 @@ def column_names(header: str, count: int) -> list[str] | None:
     readings += [] if is_name else [unpiped.split(), _join_splits(unpiped)]
     for names in readings:
         if len(names) == count:
-            return [name if name.count("(") == name.count(")") else name.replace("(", " ").strip(")") for name in names]
+            return _ungrouped(names)
     for names in filter(None, readings):
         if len(names) == count - 1 > 1 and all(is_score(name) or name.lower() in SPLITS for name in names[:2]):
             return ["class", *names]  # nothing stands over the rows' labels
         if len(filled := [name for name in names if name.lower() not in _FLAGS]) == count:
             return filled
     return None
+
+
+def _ungrouped(names: list[str]) -> list[str]:
+    """In `Box(P R) Mask(P R)`, a name that has come before takes its group's: `Box P`, `R`, `Mask P`, `Mask R`."""
+    found: list[str] = []
+    group = ""
+    for name in names:
+        if name.count("(") != name.count(")"):
+            group, name = name.rpartition("(")[0] or group, name.replace("(", " ").strip(")")
+        found.append(f"{group} {name}" if group and name in found else name)
+    return found
 
 
 def _join_splits(header: str) -> list[str]:
