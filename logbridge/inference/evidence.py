@@ -11,7 +11,7 @@ from logbridge.inference.arrays import END, equal, latest, share
 from logbridge.inference.columns import Column, Template, is_evaluation
 from logbridge.inference.placing import Placed, Placer
 from logbridge.inference.printed_names import parse_name
-from logbridge.inference.thresholds import BLOCK, RECURS, SAMPLED
+from logbridge.inference.thresholds import BLOCK, MOST, RECURS, SAMPLED
 from logbridge.model import vocabulary
 from logbridge.model.observations import Role
 from logbridge.model.run import Bools, Floats
@@ -132,7 +132,7 @@ class Witness:
             return placed, "preamble", pace
         has_result = any(map(_is_result, template.measures))
         is_variant = any(one.name in self._training_names for one in template.measures)
-        if (template.epoch and pace > 1) or (
+        if (template.epoch and template.epoch.name and pace > 1) or (
             placed.is_counted and (pace > 1 or has_result or is_variant or not self._in_text)
         ):
             return placed, "counted", pace
@@ -149,7 +149,7 @@ class Witness:
             gaps = (
                 np.append(axis.positions, END)[np.searchsorted(axis.positions, template.positions)] - template.positions
             )
-            lead = max(lead, min(int(np.median(gaps)), BLOCK))
+            lead = max(lead, min(int(np.median(gaps)), END if pace >= MOST * self._training_rows else BLOCK))
         begins = axis.positions[axis.firsts] - lead
         begins[0] = min(begins[0], self._placer.first_step) if lead else begins[0]
         rows = template.positions >= begins[self._placer.launch_of(template.positions)]

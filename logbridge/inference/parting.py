@@ -80,7 +80,8 @@ def _takes_turns(label: Column) -> bool:
         return len(np.unique(label.values)) <= SAMPLED
     values = label.values[:SAMPLED]
     is_next = (np.diff(values) == 1) | (values[1:] == values.min())
-    is_few = values.min() <= 1 and values.max() < COMPARED and label.total is None
+    sizes = np.unique(values, return_counts=True)[1]
+    is_few = values.min() <= 1 and values.max() < COMPARED and label.total is None and np.ptp(sizes) <= 1
     return (
         label.word in ("other", "none")
         and is_few

@@ -70,7 +70,7 @@ def _by_heading(template: Template, keys: Ints, headings: Headings) -> dict[str,
     """Lines that share a step are about different things if they stand under `On CIFAR` and `On SVHN` in turn."""
     if (
         template.records.bar
-        or share(~changes(keys)) <= FEW
+        or share(~changes(keys)) < MOST / 2
         or (template.epoch and changes(template.epoch.values).all())
     ):
         return {"": slice(None)}

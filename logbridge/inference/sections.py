@@ -86,8 +86,11 @@ def _sign_of(template: Template, main: Template | None) -> _Sign | None:
         return None
     if not template.is_eval:
         return template.positions, 0, False
+    is_prose = any(one.loose and one.name.count(" ") > 1 for one in measures)
     is_settings = all(one.word in ("setting", "size") or vocabulary.is_setting(one.name) for one in measures)
-    if measures and not (template.has_score or template.counters or (template.records.split and not is_settings)):
+    if measures and not (
+        template.has_score or template.counters or (template.records.split and not is_settings and not is_prose)
+    ):
         return None  # the size of the test set, say
     # If training goes on between any two rows, it is a relaunch that sets their counter back.
     alternates = main is not None and len(template) > 1 and np.diff(latest(main.positions, template.positions)).all()

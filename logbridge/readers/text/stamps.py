@@ -19,13 +19,13 @@ _OPENING = r"(?:^|(?<=[\[(])|(?<=[\])|:\x03] )|(?<=[A-Z]{4} ))"  # elsewhere, `1
 _STAMPS = [
     regex(pattern)
     for pattern in (
-        rf"(?P<a>№)(?P<mark>[-/._年])(?P<b>№)[-/._月](?P<c>№)日?(?:,? +|[T_:-]| - ){_CLOCK}",
+        rf"(?P<a>№)(?P<mark>[-/._年])(?P<b>№)[-/._月](?P<c>№)日?(?:,? +|[T_:|-]| - ){_CLOCK}",
         r"(?P<a>№)(?P<mark>[-/])(?P<b>№)[-/](?P<c>№)[ T_-](?P<hour>№)[-_:](?P<minute>№)(?:[-_](?P<second>§))?",
         rf"{_WEEKDAY}(?P<day>№)[ /-]{_MONTH}[ /-](?P<year>№)[, :]+{_CLOCK}",
         rf"{_WEEKDAY}\b{_MONTH}[ -]+(?P<day>№)(?:,?[ -](?P<year>№))?,?[ _]+{_CLOCK}"
         r"(?: (?:[A-Z]{3,4} )?(?P<c>№)(?=[\])]|:? |$))?",
         rf"{_OPENING}(?P<a>№)(?P<mark>[-/])(?P<b>№)[ _]{_CLOCK}",
-        rf"(?:{_OPENING}|\b[IWEF])(?P<packed>№)[ _]{_CLOCK}",
+        rf"(?:{_OPENING}|\b[IWEF])(?P<packed>№)[ _T-]{_CLOCK}",
         rf"^(?:\W*[A-Z]+\b)?[\[(<| ]*{_CLOCK}",
     )
 ]
@@ -72,6 +72,8 @@ class Stamp:
         if "c" not in numbers:
             return a * 100 + b
         c = numbers["c"]
+        if c[0] < 100 and a.max() <= 12 < b.max():  # 03.24.23
+            return c * 10000 + 20_000_000 + a * 100 + b
         if a[0] > 31 or (c[0] < 100 and (a[0] > 12 or self.words["mark"] == "-")):
             return a % 100 * 10000 + 20_000_000 + b * 100 + c
         return c % 100 * 10000 + 20_000_000 + (a * 100 + b if self.words["mark"] == "/" else b * 100 + a)
