@@ -186,7 +186,8 @@ class Template:
     def is_configuration(self) -> bool:
         """As `epochs=90, batch=32, weight_decay=0.01, iou=0.7` is."""
         settings = sum(
-            one.word in ("setting", "size") or vocabulary.has_word(one.name, vocabulary.OPTIONS) for one in self.columns
+            one.word in ("setting", "size", "rate") or vocabulary.has_word(one.name, vocabulary.OPTIONS)
+            for one in self.columns
         )
         is_given = any(one.role == "metric" for one in self.measures)
         return (

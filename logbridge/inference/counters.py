@@ -20,7 +20,7 @@ def with_counters(templates: list[Template], step_from: str | None) -> list[Temp
     counted = [_counted(one, step_from, set()) for one in templates]
     known = {one.step.name for one in counted if one.step and one.step.moves} - {""}
     pairs = zip(templates, counted, strict=True)
-    return [_counted(bare, step_from, known) if len(one) < RECURS else one for bare, one in pairs]
+    return [_counted(bare, step_from, known) if len(one) < RECURS or not one.counters else one for bare, one in pairs]
 
 
 def preference(counter: Column) -> int:
@@ -42,7 +42,9 @@ def _counted(template: Template, step_from: str | None, known: set[str]) -> Temp
     epochs = (one for one in columns if _is_epoch(one) and not _looks_back(one, template))
     epoch = min(epochs, key=lambda one: (one.role != "epoch", counter_word(one.name) in ("e", "ep")), default=None)
     whole = [one for one in columns if one is not epoch and one.is_whole and _in_range(one)]
-    counters = [one for one in whole if one.name in known or _counts(one, epoch, template)][:_MOST_NESTED]
+    counters = [one for one in whole if (one.name in known and one.is_steady) or _counts(one, epoch, template)][
+        :_MOST_NESTED
+    ]
     epoch = epoch or _outermost(counters)
     loops: dict[Column | None, Loop] = dict.fromkeys(counters, "other")
     if epoch:
@@ -63,8 +65,9 @@ def _counted(template: Template, step_from: str | None, known: set[str]) -> Temp
 def _step_order(counter: Column) -> tuple[int, ...]:
     """A counter that moves, and runs through the whole run, makes the best axis."""
     resets, word = int(np.count_nonzero(falls(counter.values))), counter_word(counter.name)
+    is_full = counter.total is not None and bool((counter.values == counter.total).all())
     is_doubtful = resets > 0 and not counter.name and counter.total is None
-    drawbacks = (one and counter.role != "step" for one in (not counter.moves, word in AMOUNTS, is_doubtful))
+    drawbacks = (one and counter.role != "step" for one in (not counter.moves or is_full, word in AMOUNTS, is_doubtful))
     return *drawbacks, resets, preference(counter), -int(np.count_nonzero(changes(counter.values)))
 
 
@@ -105,7 +108,7 @@ def _counts(one: Column, epoch: Column | None, template: Template) -> bool:
         return one.word != "resource" and share(np.diff(one.values) > 0) > MOST and one.is_regular
     if not word and not is_bare:  # a word of another language shows itself by even steps at the start of the line
         opens_line = one.slot == (epoch is not None and epoch.slot == 0)
-        has_result = any(other.word == "result" for other in template.columns)
+        has_result = any(other.word in ("result", "rate") for other in template.columns)
         return opens_line and has_result and one.word != "result" and one.is_regular
     if word in AMOUNTS:  # `64 images` among the values is a size
         return is_first and one.moves and share(np.diff(one.values, prepend=-1) > 0) > 0.5

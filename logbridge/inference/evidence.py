@@ -11,7 +11,7 @@ from logbridge.inference.arrays import END, equal, latest, share
 from logbridge.inference.columns import Column, Template, is_evaluation
 from logbridge.inference.placing import Placed, Placer
 from logbridge.inference.printed_names import parse_name
-from logbridge.inference.thresholds import BLOCK, MOST, RECURS, SAMPLED
+from logbridge.inference.thresholds import BLOCK, MOST, NEARBY, RECURS, SAMPLED
 from logbridge.model import vocabulary
 from logbridge.model.observations import Role
 from logbridge.model.run import Bools, Floats
@@ -84,7 +84,7 @@ class Witness:
         if line == "once" and (
             is_by_class
             or self._once[template.bases] > RECURS
-            or np.sum(np.diff(template.positions) <= BLOCK) >= RECURS * launches
+            or np.sum(np.diff(template.positions) <= NEARBY) >= RECURS * launches
         ):
             line = "listing"
         is_placed = line in ("training", "counted")
@@ -138,6 +138,11 @@ class Witness:
             return placed, "counted", pace
         is_live = template.is_eval or any(one.moves for one in template.measures if _is_result(one))
         is_given = not self._in_text or any(one.role == "metric" for one in template.measures)
+        pace = (
+            len(template)
+            if len(template) > BLOCK and template.moving_counters and not template.is_eval and has_result
+            else pace
+        )
         if is_given or placed.leads or (has_result and (placed.is_dump or (pace > 1 and is_live))):
             return placed, "recurring", pace
         if template.is_eval and not template.under_banner and any(one.is_result for one in template.measures):

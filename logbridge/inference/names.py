@@ -94,11 +94,7 @@ def _by_context(name: str, group: list[Curve], headings: Headings) -> list[str]:
     """From the words on each curve's line, else the heading above it, else the name before its own."""
 
     def neighbour(curve: Curve) -> str:
-        before = [
-            one.name
-            for one in curve.template.measures[:COMPARED]
-            if one.slot < curve.column.slot and curve.rows is group[0].rows
-        ]
+        before = [one.name for one in curve.template.measures[:COMPARED] if one.slot < curve.column.slot]
         return before[-1] if before else ""
 
     sources: list[tuple[Callable[[Curve], str], int]] = [

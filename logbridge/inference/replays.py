@@ -82,7 +82,7 @@ def _closing_list(positions: Ints, counts: Floats, columns: list[Floats]) -> Boo
 def closing_tables(templates: list[Template]) -> list[Template]:
     """The tables that list, in another layout, values that earlier lines gave."""
     longest = sorted((one for one in templates if len(one) >= RECURS), key=len, reverse=True)[:COMPARED]
-    tables = [one for one in longest if one.counters and _is_unbroken(one.positions)]
+    tables = [one for one in longest if len(one.columns) > 1 and _is_unbroken(one.positions)]
     return [table for table in tables if any(_lists_again(table, other) for other in longest)]
 
 
@@ -91,7 +91,9 @@ def _is_unbroken(positions: Ints) -> bool:
 
 
 def _lists_again(table: Template, other: Template) -> bool:
-    is_same_print = [one.name for one in table.measures] == [one.name for one in other.measures]  # a seeded rerun
+    is_same_print = table.counters and [one.name for one in table.measures] == [
+        one.name for one in other.measures
+    ]  # a rerun
     if other.positions[-1] > table.positions[0] or len(other) != len(table) or is_same_print:
         return False
     results = [one.values for one in table.measures if one.word == "result" and one.moves][:RECURS]

@@ -31,7 +31,8 @@ SIGNS = {
     "crash": (1, "the job had crashed or been stopped"),
     "pause": (2, "a long time passes"),
     "resume": (-2, "the log speaks of resuming"),
-    "loss on": (-4, "the loss carries on"),
+    "loss on": (-2, "the loss carries on"),
+    "cycle": (-2, "the counter goes equally far each time, or another counter takes over"),
     "outer": (-11, "an outer loop, such as a stage or a round, moves on"),
     "split": (100, "--split-runs was given"),
     "single": (-100, "--single-run was given"),
@@ -73,6 +74,10 @@ def find_launches(
     repeats = _repeats(loops, templates) if len(rows) else {}
     resumes, finishes = (gaps_with(loops, marks[kind]) for kind in ("resume", "finished"))
     is_back, carries_on = _loss_levels(training, loops.positions[rows])
+    peaks = loops.outermost.values[np.append(gaps, -1)] if loops.outermost else np.arange(len(rows) + 1.0)
+    has_phases = len({one.counters[0].name for one in training if one.counters}) > 1
+    is_cycle = gaps_with(loops, [one.positions[0] for one in training])[gaps] & has_phases
+    is_cycle |= np.ptp(peaks[: max(2, len(rows))]) == 0
     signs = {
         "repeat": np.any([never, *(changes(values)[rows] for values in repeats.values())], axis=0),
         # `Training done` after every epoch says nothing.
@@ -83,7 +88,8 @@ def find_launches(
         "crash": gaps_with(loops, stops)[gaps],
         "pause": gaps_with(loops, paused)[gaps],
         "resume": resumes[gaps],
-        "loss on": carries_on,
+        "loss on": carries_on | (~is_back & is_cycle & (share(carries_on) > 0.5)),
+        "cycle": is_cycle,
         "outer": _outer_loop_turns(loops, rows, templates),
         "split": never | options.split_runs,
     }
@@ -181,7 +187,7 @@ def _loss_levels(training: list[Template], resets: Ints) -> tuple[Bools, Bools]:
         jump = max(abs(after - before), abs(values[row] - before))
         has_fallen = abs(start - before) > min(RECURS, row - first - 2) * noise
         carries_on[number] = has_fallen and jump < min(0.4 * abs(start - before), max(RECURS * noise, abs(before) / 10))
-    return is_back, carries_on | (~is_back & (share(carries_on) > 0.5))
+    return is_back, carries_on
 
 
 def _interludes(loops: Loops) -> Bools:

@@ -51,7 +51,11 @@ def _shows_training(one: Column, template: Template, log_counts: bool) -> bool:
     if len(template) < RECURS or one.word == "resource" or not one.moves:
         return False
     step = counter_word(template.step.name) if template.step else None
-    if step == "episode" or (not one.loose and vocabulary.has_word(one.name, vocabulary.REWARDS)):
+    if (
+        step == "episode"
+        or (one.word == "rate" and template.moving_counters)
+        or (not one.loose and vocabulary.has_word(one.name, vocabulary.REWARDS))
+    ):
         return True
     # Any job has batches and samples.
     counts = _counts_training(template) and bool(template.epoch or step not in vocabulary.BATCHES | vocabulary.AMOUNTS)

@@ -205,7 +205,8 @@ def word_class(name: str) -> WordClass:
         "estimate": has_word(name, ESTIMATES)
         and (not rest or has_word(name, DURATIONS) or not has_word(name, ("left", "eta"))),
         "counter": counter_word(name),
-        "label": label_word(name) or (has_word(name, ("fold", "seed")) and not is_resource(name)),
+        "label": label_word(name)
+        or ((has_word(name, ("fold", "seed")) or name.lower().endswith("_id")) and not is_resource(name)),
         "resource": is_resource(name),
         "size": has_word(name, SIZES) and not has_word(name, SCORES | {"tokens", "samples"}),
         "score": is_score(name),

@@ -136,6 +136,8 @@ def _name_cells(records: Records, row: Row, headers: list[_Header], by_class: bo
 def _tops(header: _Header, records: Records) -> bool:
     """Whether some rows stand right under a header. Bars may come between, if it plainly names epochs and results."""
     names, positions = header
+    if records.lead and counter_word(names[0]) and records.lead.lower() == "all":
+        return False
     if counter_word(names[0]) and any(map(vocabulary.is_result, names)):
         return True
     below = np.append(records.positions, 2**62)[np.searchsorted(records.positions, positions)]

@@ -32,6 +32,7 @@ _GLUED_WARNING = (
     r"|(?<=§)[%|, ]*(?:WARNING|\w*Warning): ?(?! ?§).*"
 )
 _COUNTED_OPENING = regex(r" *([^§]{1,20}№(?:[^§]{1,20}№){0,3}[^§]{3,30})(?!№)§")
+_NAMED_LIST = regex(r"'([^']+)': \[((?:§, ){2,}§)\]")
 _BOXED_PAIR = regex(r"^ *\|([^|§]+)\| *(§%?) *\| *$")
 
 
@@ -105,8 +106,18 @@ def _read_words_and_values(prefix: Prefix, text: str, mark: MarkKind | None) -> 
     return Shape(tuple(Part(prefix, replace(one, split=prefix.split or one.split)) for one in statements), mark)
 
 
+def _history(message: str) -> list[str]:
+    """A printed `{'loss': [0.9, 0.8, 0.7], 'acc': [...]}` is a line for each epoch."""
+    lists = {name: NUMBER.findall(items) for name, items in _NAMED_LIST.findall(message)} if "loss'" in message else {}
+    if len(lists) < 2 or len(set(map(len, lists.values()))) > 1 or not _NAMED_LIST.sub("", message).endswith("}"):
+        return []
+    return [", ".join(map("{}: {}".format, lists, row)) for row in zip(*lists.values(), strict=True)]
+
+
 def _unglued(message: str) -> list[str]:
     """Prints that lack their line ends: `epoch 1 loss 0.9epoch 2 loss 0.8`."""
+    if history := _history(message):
+        return history
     opening = _COUNTED_OPENING.match(message)
     if not opening or not any(map(str.isalpha, opening[1])):
         return [message]

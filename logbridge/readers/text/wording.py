@@ -136,6 +136,6 @@ def _trim(parts: list[str], firm: bool = False) -> list[str]:
         end -= 1
     while start < end - 1 and parts[start].lower() in _OPENERS and parts[start] != "A":
         start += 1
-    if firm and start == end:
+    if firm and start == end and parts[-1:] not in (["is"], ["was"]):
         return parts[-1:]
     return [] if end - start == 1 and not firm and parts[start].lower() in _OPENERS else parts[start:end]
