@@ -8,8 +8,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 
+from logbridge.model import limits
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.observations import Observations, Param
@@ -76,6 +77,8 @@ class _Rows:
         rows = delimited.split_rows(
             delimited.plain_lines(self._noting_end(lines_of(self._source))), self._layout.delimiter
         )
+        if self._layout.across:
+            rows = self._turned(rows)
         for _, title in islice(rows, self._layout.start):
             self._read_title(self._layout.delimiter.join(title))
         for line, row in rows:
@@ -94,6 +97,14 @@ class _Rows:
         _read_settings_cells(table)
         return table
 
+    def _turned(self, rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+        """The columns of a table that has a curve a row, as rows. They all count as the first line."""
+        curves = [row for _, row in rows if row]
+        limits.check_curves(len(curves))
+        self.header = _distinct(row[0] for row in curves)
+        self._ends_in_line = False
+        return ((1, list(row)) for row in islice(zip_longest(*curves, fillvalue=""), 1, None))
+
     def _noting_end(self, lines: Iterator[str]) -> Iterator[str]:
         for line in lines:
             self._ends_in_line = line[-1] not in '\r\n"'
@@ -108,7 +119,7 @@ class _Rows:
 
     def _add_odd(self, line: int, row: list[str]) -> None:
         width = len(self.header)
-        if not "".join(row).strip():
+        if not "".join(row).strip() or (tuple(row) == self._layout.header and _distinct(row) == self.header):
             return
         if not delimited.has_number(row) and delimited.is_header(row):
             names = _distinct(row[row[0] == "#" and self._layout.delimiter == " " :])
@@ -163,7 +174,7 @@ def _distinct(header: Iterable[str]) -> list[str]:
     counts: dict[str, int] = defaultdict(int)
     names = []
     for index, cell in enumerate(header):
-        name = cell.strip().lstrip("#\ufeff ") or (f"column_{index + 1}" if index else "")
+        name = cell.strip().lstrip("#\ufeff ").removesuffix(":") or (f"column_{index + 1}" if index else "")
         counts[name] += 1
         names.append(name if counts[name] == 1 else f"{name}_{counts[name]}")
     while len(names) > 1 and names[-1] == f"column_{len(names)}":

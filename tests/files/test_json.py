@@ -65,6 +65,8 @@ def test_lists_without_a_counter_are_placed_by_their_lengths(tmp_path):
     [
         {"adam": {"loss": LOSS}, "sgd": {"loss": VAL_LOSS}},
         [{"name": "adam", "history": {"loss": LOSS}}, {"name": "sgd", "history": [{"loss": v} for v in VAL_LOSS]}],
+        [{"algorithm": "adam", "epochs": 6, "loss": LOSS}, {"algorithm": "sgd", "epochs": 6, "loss": VAL_LOSS}],
+        {"seed": 1, "runs": [{"name": "adam", "loss": LOSS}, {"name": "sgd", "loss": VAL_LOSS}]},
     ],
 )
 def test_entries_that_are_alike_are_runs(tmp_path, value):
@@ -181,6 +183,9 @@ def test_a_console_log_with_json_in_it_stays_with_the_text_reader(tmp_path, text
         {"eval_loss": 0.5, "epoch": 3},
         [{"image": f"{n}.png", "box": [1, 2, 3, 4], "score": n / 8} for n in range(5)],
         {"log_history": []},
+        {"lr_steps": [30, 60, 80], "loss_weights": [1.0, 0.5, 0.25], "train_size": [96, 128]},
+        {"mean_reward": 2.5, "reward_ci": [2.25, 2.75]},
+        {"fold_accuracies": [0.81, 0.78, 0.84]},
     ],
 )
 def test_json_that_is_not_a_history_gives_no_run(tmp_path, value):
@@ -276,3 +281,14 @@ def test_a_row_may_end_in_a_comma(tmp_path):
 def test_a_trainers_status_does_not_depend_on_how_its_counts_are_spelled(tmp_path, spelled):
     state = {"global_step": spelled(6), "max_steps": spelled(9), "log_history": ROWS}
     assert only_run(save(tmp_path / "state.json", json.dumps(state))).status == "incomplete"
+
+
+@pytest.mark.parametrize("holder", ["training", "training_history"])
+def test_a_validation_curve_keeps_its_split_under_training(tmp_path, holder):
+    value = {holder: {"epoch": [1, 2, 3, 4, 5, 6], "train_loss": LOSS, "val_loss": VAL_LOSS}}
+    assert curves(only_run(save(tmp_path / "a.json", json.dumps(value)))) == CURVES
+
+
+def test_predictions_beside_a_history_are_no_curves(tmp_path):
+    value = {"loss": LOSS, "y_true": [0, 1] * 10, "test_preds": [1, 1] * 10, "fpr": [n / 16 for n in range(16)]}
+    assert list(only_run(save(tmp_path / "a.json", json.dumps(value))).series) == ["train/loss"]

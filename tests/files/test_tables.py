@@ -42,6 +42,9 @@ SAME_RUN = {
     "comments among the rows": "".join(["#", HEADER, *LINES[:3], "# resumed, 0.5\n", *LINES[3:]]),
     "a column of row numbers": as_csv([{"#": index} | row for index, row in enumerate(ROWS)]),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "an index that pandas read and saved again": as_csv([{"Unnamed: 0": n} | row for n, row in enumerate(ROWS)]),
+    "colons after the names": CLEAN.replace("_loss", "_loss:"),
+    "a curve a row": "".join(",".join([name, *(str(row[name]) for row in ROWS)]) + "\n" for name in ROWS[0]),
     "an index": as_csv([{"": index} | row for index, row in enumerate(ROWS)]),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "the latest row first": "".join([HEADER, *LINES[::-1]]),
@@ -221,6 +224,13 @@ def test_early_yolov5_results_have_known_columns(tmp_path):
         "model,accuracy,f1\nforest,0.91,0.88\nlinear,0.85,0.8\nboosted,0.93,0.9\n",
         "name,epochs,loss\nshort,5,0.9\nlong,10,0.7\nlonger,20,0.6\n",
         "batch_size,accuracy\n16,0.91\n32,0.85\n64,0.93\n",
+        "fold,accuracy\n1,0.91\n2,0.85\n3,0.93\n",
+        "image_id,psnr\n1,31.5\n2,28.25\n3,30.75\n",
+        "threshold,precision,recall\n0.25,0.61,0.95\n0.5,0.78,0.82\n0.75,0.93,0.54\n",
+        "city,season,f1\nOslo,wet,0.91\nOslo,dry,0.85\nLima,wet,0.93\nLima,dry,0.72\n",
+        "model,epoch,acc\nsmall,12,0.91\nwide,31,0.85\ndeep,7,0.93\nlarge,19,0.94\n",
+        "tokens,price\n100,0.25\n200,0.45\n300,0.65\n",
+        "accuracy,0.91,0.85,0.93\nf1,0.88,0.81,0.92\n",
     ],
 )
 def test_a_table_that_is_not_a_history_gives_no_run(tmp_path, text):
@@ -302,3 +312,29 @@ def test_the_number_that_divides_a_table_is_a_param_of_each_run(tmp_path, column
     rows = [{column: number} | row for row in ROWS for number in (3, 7)]
     runs = logbridge.read(save(tmp_path / "t.csv", as_csv(rows)))
     assert [(run.params, curves(run)) for run in runs] == [({column: 3}, CURVES), ({column: 7}, CURVES)]
+
+
+@pytest.mark.parametrize("name", ["metrics/mAP_0.5:0.95", "mAP 0.5", "AP IoU=0.75", "recall@k=5"])
+def test_a_name_may_hold_a_number(tmp_path, name):
+    rows = [{"epoch": row["epoch"], "loss": row["train_loss"], name: row["val_loss"]} for row in ROWS]
+    run = only_run(save(tmp_path / "results.csv", as_csv(rows[:3]) + as_csv(rows[3:])))
+    assert (run.format, list(curves(run).values())) == ("table", list(CURVES.values()))
+
+
+def test_a_range_in_a_name_is_no_value_where_a_header_changes(tmp_path):
+    rows = [row | {"mAP_0.5:0.95": 0.25} for row in ROWS]
+    run = only_run(save(tmp_path / "results.csv", as_csv(ROWS[:3]) + as_csv(rows[3:])))
+    assert curves(run)["val/mAP_0.5:0.95"] == {4: 0.25, 5: 0.25, 6: 0.25}
+
+
+@pytest.mark.parametrize("name", ["Iteration Number", "episode_num", "global_round", "n_steps", "tokens", "i", "ckpt"])
+def test_a_counter_has_many_spellings(tmp_path, name):
+    steps = {50 * n: loss for n, loss in enumerate(LOSS, 1)}
+    run = only_run(save(tmp_path / "t.csv", as_csv([{name: step, "loss": loss} for step, loss in steps.items()])))
+    assert curves(run) == {"train/loss": steps}
+
+
+def test_long_rows_without_a_counter_are_curves(tmp_path):
+    text = f"train_loss,{','.join(map(str, LOSS * 2))}\nval_loss,{','.join(map(str, VAL_LOSS * 2))}"
+    run = only_run(save(tmp_path / "t.csv", text))
+    assert [one.values.tolist() for one in run.series.values()] == [LOSS * 2, VAL_LOSS * 2]

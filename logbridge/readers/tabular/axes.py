@@ -8,7 +8,7 @@ import numpy as np
 
 from logbridge.model.observations import Field, Role
 from logbridge.model.run import Bools, Floats, Ints
-from logbridge.model.vocabulary import split_in
+from logbridge.model.vocabulary import EPOCHS, counter_word, split_in
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.bookkeeping import set_bookkeeping_aside
 from logbridge.readers.tabular.clock import take_times
@@ -78,6 +78,8 @@ def _take_counters(table: Table, dialect: Dialect, axes: Axes) -> None:
     for name in named(table.numbers, dialect.step_sums):
         step = Field(f"sum of {name}", np.nancumsum(table.numbers[name].spread(table.size)), "step")
     indexes = named(table.numbers, vocabulary.INDEX)
+    if step is None and not axes.counters and (first := _take_first_column(table, indexes)):
+        axes.counters[first.role or "step"] = first
     if step is None and indexes and not axes.counters and (np.diff(table.numbers[indexes[0]].values) > 0).all():
         step = Field("row", table.numbers.pop(indexes.pop(0)).spread(table.size), "step")
     for name in indexes:
@@ -92,6 +94,19 @@ def _take_counters(table: Table, dialect: Dialect, axes: Axes) -> None:
         if (same or key(name).startswith("batch")) and _counts(name, other, "step"):
             step.values[other.rows[own]] = other.values[own]  # `step` on some rows and `iter` on the rest
             table.set_aside(name, "ignored")
+
+
+def _take_first_column(table: Table, indexes: list[str]) -> Field | None:
+    """`num_steps`, `tokens` or `gen` may be an amount. As a first column of rising whole numbers, it is the counter."""
+    name = next((name for name in table.numbers if name not in indexes), "")
+    word = counter_word(name)
+    if not (word or vocabulary.FIRST_COUNTER.fullmatch(key(name))):
+        return None
+    values = table.numbers[name].spread(table.size)
+    if not (_counts(name, table.numbers[name], "step") and np.isfinite(values).all() and (np.diff(values) > 0).all()):
+        return None
+    del table.numbers[name]
+    return Field(name, values, "epoch" if word in EPOCHS else "step")
 
 
 def _take_counter(

@@ -15,13 +15,22 @@ from logbridge.readers.tabular.dialects import HEADERLESS
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 12
 _PROSE_LINES = 4
+_FEWEST_ACROSS = 9  # fewer values beside a name may be the scores of folds or of models
 _OPENS_WITH_NUMBER = re.compile(r"\s*[-+]?\.?\d")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d{1,3}([.\s]\d{3})+|\d*),\d+([eE][-+]?\d+)? ?%?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _POINT_NUMBER = re.compile(r"[-+]?(\d[\d,]*)?\.\d+([eE][-+]?\d+)? ?%?")
 _DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 # A console line such as `epoch: 1, loss: 0.5` has its values in the cells that would be names.
-_HAS_VALUE = re.compile(r"(?<!\d)[:=]\s*[-+]?\.?\d[\d.e+-]*\s*$|[:=]\s+[-+]?\.?\d[\d.e+-]*\s*$|\s\d+\.\d+\s*$")
+_HAS_VALUE = re.compile(
+    r"""
+    (?<!^Unnamed)                # `Unnamed: 0` is a name that pandas gives
+    (?: (?<!\d)[:=] | [:=]\s )   # `loss:0.5` and `top1: 0.5`, but not the range in `mAP_0.5:0.95`
+    \s* [-+]?\.?\d[\d.e+-]* $
+    | \s\d+\.\d+ $               # `loss 0.5`
+    """,
+    re.VERBOSE,
+)
 _COMMENT = re.compile(r"\s*#(?!\d|N/A)")
 _NAME_GAPS = [re.compile(gap) for gap in (r"\s*[,;|\t]\s*", r"\s{2,}", r"\s+")]
 
@@ -36,6 +45,8 @@ class Layout:
     """How many rows come before the first with values."""
     clean: bool = True
     """Whether nothing but the table, and a title, is in the file's head."""
+    across: bool = False
+    """Whether each curve is a row, with its name in the first cell."""
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -66,12 +77,29 @@ def find_layout(head: str, file_name: str) -> Layout | None:
     for pattern, names in HEADERLESS.items():
         if pattern.fullmatch(lines[0].rstrip()):
             return Layout(" ", tuple(names.split()), 0)
+    if across := _across(lines):
+        return across
     found = [_under_header(lines, delimiter) for delimiter in "\t;," if any(delimiter in line for line in lines)]
     layouts = [layout for layout in found if layout]
     layout = max(layouts, key=lambda layout: len(layout.header), default=None)
     if layout and not is_comment(list(layout.header)):
         return layout
     return _under_comment(lines) or layout or _one_curve(lines, file_name) or _nameless(lines)
+
+
+def _across(lines: list[str]) -> Layout | None:
+    """A curve a row: `loss,0.9,0.7,…` above `val_loss,1.1,0.8,…`."""
+    delimiter = max(",;\t", key=lines[0].count)
+    rows = [row for _, row in split_rows(lines, delimiter) if row]
+    names = tuple(row[0].strip() for row in rows)
+    if not rows or len(set(names)) < len(names) or not all(map(_is_name, names)):
+        return None
+    is_long = len(rows[0]) > _FEWEST_ACROSS and vocabulary.names_metric(names[0])
+    is_counted = vocabulary.is_counter(names[0]) and any(map(vocabulary.names_metric, names))
+    # The last cell may be cut.
+    if (is_long or is_counted) and all(len(row) > 2 and _is_numbers(row[1:-1]) for row in rows):
+        return Layout(delimiter, names, 0, clean=False, across=True)
+    return None
 
 
 def _nameless(lines: list[str]) -> Layout | None:
@@ -81,8 +109,22 @@ def _nameless(lines: list[str]) -> Layout | None:
 
 
 def is_header(row: list[str]) -> bool:
-    names = [cell.strip() for cell in row if cell.strip()]
-    return len(names) > 1 and not any(cells.number(name) is not None or _HAS_VALUE.search(name) for name in names)
+    names = [cell for cell in row if cell.strip()]
+    return len(names) > 1 and all(map(_is_name, names))
+
+
+def _is_name(cell: str) -> bool:
+    return cells.number(cell.strip()) is None and not _HAS_VALUE.search(cell.strip())
+
+
+def _is_header_of(header: list[str], row: list[str]) -> bool:
+    """Names such as `mAP 0.5` and `recall@k=5` hold numbers. Bare numbers below show that they are names."""
+    is_above_numbers = _is_name(header[0]) and len(header) == len(row) and _is_numbers(row)
+    return is_above_numbers and any(map(vocabulary.is_counter, header)) and any(map(vocabulary.names_metric, header))
+
+
+def _is_numbers(row: list[str]) -> bool:
+    return has_number(row) and all(has_number([cell]) or cell.strip() in cells.MISSING for cell in row)
 
 
 def has_number(row: list[str]) -> bool:
@@ -131,8 +173,10 @@ def _under_header(lines: list[str], delimiter: str) -> Layout | None:
         if is_comment(header) and any(is_header(row) and len(row) >= len(header) for row in body[:1]):
             continue
         body = [row for row in body if not is_comment(row)]
-        if not is_header(header) or any(_share_prefix(header[0], row[0]) for row in body[:1]):
+        is_named = is_header(header) or any(_is_header_of(header, row) for row in body[:1])
+        if not is_named or any(_share_prefix(header[0], row[0]) for row in body[:1]):
             continue
+        body[1:] = [row for row in body[1:] if row != header]
         if len(filled) == 1 and any(map(vocabulary.names_metric, header)):
             return Layout(delimiter, tuple(header), index + 1, clean=False)
         # A row of units may follow the header, and a title may look like one.

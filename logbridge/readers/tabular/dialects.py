@@ -41,7 +41,8 @@ DIALECTS = [
         "Ray",
         "training_iteration time_this_iter_s",
         step="training_iteration",
-        ignore=r"\w+_since_restore|done|should_checkpoint|checkpoint_dir_name|node_ip|warmup_time|.*hist_stats.*",
+        ignore=r"\w+_since_restore|done|should_checkpoint|checkpoint_dir_name|node_ip|warmup_time|.*hist_stats.*"
+        "|num_healthy_workers",
         rename={".*/.*": r"\g<0>"},
         settings="config/",
         since_start="time_total_s",

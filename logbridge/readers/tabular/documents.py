@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from logbridge.model import limits
-from logbridge.model.vocabulary import is_learning_rate, split_in
+from logbridge.model.vocabulary import SPLITS, has_word, is_learning_rate, is_setting, split_in
 from logbridge.readers.settings import flatten
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.vocabulary import key
@@ -21,6 +21,8 @@ _NUMBERED = re.compile(r"(?:(epoch|step|iter(?:ation)?|round|episode)[-_ ]?)?(\d
 _SINGULAR = {"steps": "step", "epochs": "epoch", "iters": "iter", "iterations": "iteration", "x": "step"}
 _STEP_GAP = 10  # keys this far apart are not classes
 _TREND_POINTS = 5
+_RUN_LISTS = re.compile(r"(\w+_)?(folds|runs|trials|experiments|models|seeds)|(fold_|cv_)?(results|histories)")
+_MOST_LISTED_RUNS = 100  # each gets a copy of the rest of the document
 
 
 @dataclass
@@ -51,6 +53,7 @@ class Document:
 def documents(value: Any, file_stem: str) -> Iterator[Document]:
     """The runs in a JSON value: one, or one for each of several entries that are alike."""
     parts: dict[Any, Any]
+    value = _listed_runs(value) or value
     if isinstance(value, list) and value and all(map(_is_history, value)):
         names = [next((str(v) for k, v in item.items() if vocabulary.RUN_COLUMN.fullmatch(k)), "") for item in value]
         parts = dict(zip(names if len(set(names)) == len(names) else count(1), value, strict=False))
@@ -68,8 +71,23 @@ def documents(value: Any, file_stem: str) -> Iterator[Document]:
         yield document
 
 
+def _listed_runs(value: Any) -> list[Row] | None:
+    """The runs in `{"lr": 0.1, "folds": [{"loss": […]}, {"loss": […]}]}`, each with what they share."""
+    if not isinstance(value, dict) or _is_history(value):
+        return None
+    for name in vocabulary.named(value, _RUN_LISTS):
+        runs = value[name]
+        if isinstance(runs, list) and 1 < len(runs) <= _MOST_LISTED_RUNS and all(map(_is_history, runs)):
+            shared = {other: item for other, item in value.items() if other != name}
+            return [run | shared | run for run in runs]  # its own keys come first, and win
+    return None
+
+
 def _is_history(value: Any) -> bool:
-    if not isinstance(value, dict) or any(_is_counter(name) and _is_number(item) for name, item in value.items()):
+    if not isinstance(value, dict):
+        return False
+    # `"epoch": 3` makes an object a row, and `"epochs": 30` is the length of a run.
+    if any(_is_counter(name) and _is_number(value[name]) for name in value.keys() - {"epochs", "episodes"}):
         return False
     return any(
         (vocabulary.names_metric(name) and _is_numbers(item)) or (name == "history" and isinstance(item, list | dict))
@@ -173,10 +191,17 @@ def _is_column(name: str, item: Any, measured: set[int]) -> bool:
         return False
     if not _is_numbers(item):
         return bool(vocabulary.CLOCK.fullmatch(key(name)) or vocabulary.SPLIT_COLUMN.fullmatch(key(name)))
-    return len(item) > 8 or _is_counter(name) or len(item) in measured
+    return (
+        (len(item) > 8 and not vocabulary.BY_SAMPLE.fullmatch(key(name))) or _is_counter(name) or len(item) in measured
+    )
 
 
 def _is_measure(name: str) -> bool:
+    """Whether even a short list is a curve. `loss_weights`, `lr_steps`, `acc_ci` and `fold_accuracies` are none."""
+    by_fold = has_word(name, ("fold", "folds")) and not any(map(str.isdigit, name))
+    is_summary = by_fold or has_word(name, ("ci",)) or vocabulary.BY_SAMPLE.fullmatch(key(name))
+    if is_summary or is_setting(name) or is_learning_rate(name):
+        return False
     return vocabulary.names_metric(name) or bool(vocabulary.VALUE_COLUMN.fullmatch(name) or split_in(name))
 
 
@@ -200,10 +225,15 @@ def _under(path: list[str], row: Row) -> Row:
     prefix = _prefix(path)
     if not prefix:
         return row
-    return {
-        name if _is_counter(name) or _is_label(name) else prefix if _is_value(name) else f"{prefix}/{name}": cell
-        for name, cell in row.items()
-    }
+    return {_name_under(prefix, name): cell for name, cell in row.items()}
+
+
+@lru_cache(maxsize=65536)
+def _name_under(prefix: str, name: str) -> str:
+    # `val_loss` under `training` has a split of its own.
+    if _is_counter(name) or _is_label(name) or (SPLITS.get(prefix.lower()) == "train" and split_in(name)):
+        return name
+    return prefix if _is_value(name) else f"{prefix}/{name}"
 
 
 def _prefix(path: list[str]) -> str:
@@ -224,8 +254,7 @@ def _counter_name(name: str) -> str:
 
 @lru_cache(maxsize=65536)
 def _is_counter(name: str) -> bool:
-    bare = _counter_name(name)
-    return any(pattern.fullmatch(bare) for pattern in (vocabulary.EPOCH, *vocabulary.STEPS))
+    return vocabulary.is_counter(_counter_name(name))
 
 
 def _is_label(name: str) -> bool:

@@ -84,14 +84,29 @@ def _by_label(column: Column, labels: NDArray[Any]) -> dict[str, Column]:
 def _is_training(table: Table, axes: Axes, dialect: Dialect) -> bool:
     """Data sets, predictions and comparisons of final scores are tables of numbers too."""
     speaks = bool(dialect.name) or any(map(vocabulary.names_metric, table.numbers))
-    counters = [one.values for one in axes.counters.values() if key(one.name) not in ("row", "list_index", "epochs")]
+    counters = [
+        one.values
+        for one in axes.counters.values()
+        if (vocabulary.is_counter(one.name) or dialect.name) and key(one.name) not in ("row", "list_index", "epochs")
+    ]
     if counters:
         changes = [np.diff(values[~np.isnan(values)]) for values in counters]
+        in_order = any((change > 0).all() or (change < 0).all() for change in changes)
+        if not in_order and _tell_rows_apart(table, named(table.words, vocabulary.RUN_COLUMN)[:1]):
+            return False  # a row for each model, with its best epoch
         return speaks or any((change > 0).sum() > (change <= 0).sum() for change in changes)
     # Without a counter, rows that each have a label or a setting of their own are not moments of one run.
     labelled = any(len(set(column.values)) > max(1, table.size / 2) for column in table.words.values())
+    labelled = labelled or _tell_rows_apart(table, [*table.words, *named(table.numbers, vocabulary.ITEM)])
     swept = any(not table.numbers[name].is_constant() for name in named(table.numbers, vocabulary.SETTING))
     return speaks and table.size > 1 and not labelled and (not swept or bool(named(table.numbers, "fold|seed")))
+
+
+def _tell_rows_apart(table: Table, names: list[str]) -> bool:
+    """Whether no two rows agree in all of these columns."""
+    columns = table.words | table.numbers
+    rows = zip(*(columns[name].spread(table.size, 0).tolist() for name in names[:MOST_CANDIDATES]), strict=True)
+    return len(set(rows)) == table.size
 
 
 def _position(axes: Axes) -> Floats | None:

@@ -29,30 +29,41 @@ def named(columns: Iterable[str], pattern: re.Pattern[str] | str | None) -> list
 
 # The earlier a counter stands here, the better a step it makes.
 STEPS = [
-    _any_of(words, r"(?:(?:train|training|trainer|time|misc)_)?{}")
+    _any_of(words, r"(?:(?:train|training|trainer|time|misc|cur|current)_)?{}(?:_(?:num|number|no))?")
     for words in (
         "global_steps? current_steps? global_step_max_steps",
-        "step step_(num|idx|id|count) 步数",
+        "step step_(idx|id|count) 步数",
         "total_timesteps timesteps_total total_env_interacts (total_)?(env|environment)_steps? timesteps?",
-        "iter iteration it itr n_iter num_iters? iter_num global_iter (num|n)_updates 迭代(次数)?",
-        "batch batch_(idx|id|num|index|no) update",
+        "iter iteration it itr n_iter num_iters? iter_idx global_iter (num|n)_updates 迭代(次数)?",
+        "batch batch_(idx|id|index) update",
         "steps iters iterations updates total_steps",
-        "round (comm|communication)_round episodes? generation frames?",
+        "round (comm|communication|global)_round episodes? generation frames?",
         "list_index",
     )
 ]
 # Counters that take an epoch's place where the step, or the epoch, starts again within them.
-OUTER = _any_of("round (comm|communication)_round episode generation")
-EPOCH = _any_of("(train_|trainer_|current_)?epochs? ep epoch_(num|no|id|idx|index|number) 轮次 轮数 época époque эпоха")
-INDEX = _any_of(r"(unnamed_0)? index idx")
+OUTER = _any_of("round (comm|communication|global)_round episode generation", "{}(?:_(?:num|number|no))?")
+EPOCH = _any_of(
+    "(train_|trainer_|cur_|current_)?epochs? ep epoch_(num|no|id|idx|index|number) 轮次 轮数 época époque эпоха"
+)
+INDEX = _any_of(r"(unnamed_0(_\d)?)? index idx")
+# Names that say too little to be a counter's, unless the column comes first and rises.
+FIRST_COUNTER = _any_of("i epoch_i checkpoint ckpt")
 LENGTH = _any_of("(total|max)_(steps|iters|iterations) num_training_steps")
 EPOCHS = _any_of("(total|max|num|n)_epochs")
 CLOCK = _any_of("time_?stamps? wall_?time (unix|log|local)_time date_?time time ts date asctime created(_at)? t")
 SPLIT_COLUMN = _any_of("split mode phase stage set subset partition type kind event data(set)? prefix tag name")
 RUN_COLUMN = _any_of(
     """
-    (run|trial|exp|experiment|model)(_name|_id)? method optimizer arch variant name
+    (run|trial|exp|experiment|model)(_name|_id)? method algo(rithm)? optimizer arch variant name
     (cv_|k_?)?fold (random_)?seed repeat repetition (fold|seed|trial|run)_(id|idx|index|no|num|number)
+    """
+)
+# A number that says which thing a row scores, or at which setting.
+ITEM = _any_of(
+    r"""
+    (class|label|subject|patient|case|image|img|fold|seed|run|model)(_(id|idx|index|no|num|number))?
+    sample_id thresh(old)? params_(?!norm)\w+
     """
 )
 RANK_COLUMN = _any_of("(global_|local_)?rank")
@@ -69,6 +80,11 @@ BY_CLASS = _any_of(
     "class(es)? cls labels? categor(y|ies) folds? seeds? trials? clients? tasks? layers? cases? k",
     r"(?:\w+_)?(?:(?:per|by|each)_?{0}|{0}_?wise)(?:_\w+)?|{0}|class_(?!\w*loss)\w+",
 )
+# Lists that have an entry for each sample, or for each threshold of a ROC curve.
+BY_SAMPLE = _any_of(
+    "y_(true|test|pred|proba?|score)s? labels targets preds predictions probs probabilities fpr tpr thresholds indices",
+    r"(?:(?:all|true|predicted|train|val|test)_)?{}",
+)
 OVER_TIME = re.compile(r"loss|reward|epoch|step|iter|round|episode|history|curve|progress|train|(^|_)logs?($|_)")
 SUMMARY_ROW = _any_of("(grand_)?totals? sum mean avg average median std min max best")
 # Forecasts and bookkeeping.
@@ -81,6 +97,10 @@ SETTING = _any_of(
     """
 )
 _ALSO_RESULTS = frozenset({"accs", "perplexities", "error", "errors", "cost", "costs", "return", "returns", "entropy"})
+
+
+def is_counter(name: str) -> bool:
+    return any(pattern.fullmatch(key(name)) for pattern in (EPOCH, *STEPS))
 
 
 def names_metric(name: str) -> bool:
