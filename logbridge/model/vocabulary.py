@@ -32,7 +32,8 @@ EPOCHS = word_set(
 )
 GLOBAL_STEPS = word_set("timesteps timestep interacts updates gstep")
 STEPS = word_set(
-    "step steps iter iters iteration iterations itr it update upd up iteración iteração итерация шаг 迭代 步 步数"
+    "step steps iter iters iteration iterations iterate itr it update upd up "
+    "iteración iteração итерация шаг 迭代 步 步数"
 )
 BATCHES = word_set("batch batches minibatch minibatches b idx lote 批次 batchs")
 ROUNDS = word_set("episode episodes eps round rounds generation gen cycle tick loop tree trees эпизод 回合")
@@ -63,6 +64,7 @@ RESULTS = word_set(
     "cider meteor chrf wer cer eer mse rmse mae mape rmsle logloss mlogloss merror ndcg mrr topk r2 pearson spearman "
     "corr corrcoef kappa mcc sensitivity specificity fitness crossentropy likelihood loglik objective "
     "sens spec npv ppv jaccard hausdorff ari nmi pcc srcc plcc rmspe smape nrmse episodic "
+    "accurancy accuarcy miu nds mota hota mpjpe pck pesq stoi sisnr sisdr msssim qwk brier "
     "pérdida perdida perda perte verlust precisión exactitud acurácia genauigkeit потери точность "
     "损失 損失 准确率 正确率 精度 精确率 召回率 奖励 正解率 손실 정확도"
 )
@@ -95,7 +97,7 @@ SIZES = word_set(
 )
 STATISTICS = word_set("avg average mean std min max median ema smooth smoothed running cur current last")
 
-_RESULT = re.compile(r"(?i)loss|(?:top|rank)[_-]?\d+$|top[_-]?\d")
+_RESULT = re.compile(r"(?i)loss(?!om|less|ary|al(?:ai|\b))|(?:top|rank)[_-]?\d+$|top[_-]?\d")  # not `blossom`
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _WHOLE = re.compile(r"[^\W_]+")
 _IDEOGRAPHIC = re.compile(r"[\u3040-\u9fff]")

@@ -40,7 +40,27 @@ LINES = {
     "ratios": [
         ("hits: 30.0 / 40.0 = 0.75", "hits=0.75"),
         ("acc 30/40 -> 75%", "acc=75"),
+        ("acc: 30.0/40.0 (0.75)", "acc=0.75"),
         ("epoch 3/10 = 0.5", "epoch=3, value=0.5"),
+    ],
+    "numbers": [
+        ("step 2.3k loss 0.5", "step=2300, loss=0.5"),
+        ("timesteps: 1.1M reward 2.5", "timesteps=1100000, reward=2.5"),
+        ("loss = 2.5f-2 acc = 0.5f0", "loss=0.025, acc=0.5"),
+        ("cost= 2.5D-02 lr 1.5 x 10^-3", "cost=0.025, lr=0.0015"),
+        ("12:30:01,250 epoch 3, loss: 1,2512, acc: 0,75", "epoch=3, loss=1.2512, acc=0.75"),
+        ("loss:0,12,acc:0,25 lr 0.5", "loss=0, =12, acc=0, =25, lr=0.5"),
+        ("loss: variable(0.5) acc: jt.Var([0.25], dtype=float32)", "loss=0.5, acc=0.25"),
+        ("loss 0.5 took 2.5s + 0.5s", "loss=0.5, took s=2.5, time s=0.5"),
+        ("fps step: 900 epoch: 3", "fps step=900, epoch=3"),
+    ],
+    "not measurements": [
+        ("  --lr 0.5 \\", ""),
+        ("net.fc.weight: 0.5, (torch.Size([4, 8]))", ""),
+        ("out tensor([[0.5, 0.25, 0.75,  ..., 0.5, 0.25, 0.75],", ""),
+        ("spans: " + "1:2 " * 9, ""),
+        ("config_cb None None {'dropout': 0.5}", ""),
+        ("return net.fit(x)  # loss\n0.5 0.25 0.75 0.125", "=0.5, =0.25, =0.75, =0.125"),
     ],
     "units": [
         ("clock[s]/decode=3.5 rate(tok/s)/decode: 4.5", "clock_s/decode=3.5, rate_tok_per_s/decode=4.5"),
@@ -87,6 +107,10 @@ LINES = {
         ("Iter  Residual  Error\n10  [8.5, 9.5]  0.5", "Iter=10, Residual_0=8.5, Residual_1=9.5, Error=0.5"),
         ("| epoch | dice | lr |\n| 1 | (0.5; 0.25) | 0.1 |", "epoch=1, dice_0=0.5, dice_1=0.25, lr=0.1"),
         ("# epoch loss acc\n1 0.5 0.75", "epoch=1, loss=0.5, acc=0.75"),
+        (
+            "class  P  R  mAP\nred blossom  0.5  0.25  0.75",
+            "red blossom/P=0.5, red blossom/R=0.25, red blossom/mAP=0.75",
+        ),
         ("#  loss  acc\n1  0.5  0.75", "=1, loss=0.5, acc=0.75"),
     ],
     "word order": [
@@ -99,6 +123,8 @@ LINES = {
     "splits": [
         ("[dev evaluation] f1: 0.5", "val:f1=0.5"),
         ("[test set evaluation] f1: 0.5", "test:f1=0.5"),
+        ("loss train 0.5 valid 0.75", "loss train=0.5, loss valid=0.75"),
+        ("train loss 0.5 valid 0.75", "train loss=0.5, valid=0.75"),  # which may be an accuracy
         ("[evaluation] f1: 0.5", "eval:f1=0.5"),
     ],
 }
@@ -107,6 +133,28 @@ LINES = {
 @pytest.mark.parametrize(("text", "expected"), [case for cases in LINES.values() for case in cases])
 def test_a_line_gives_its_fields(text, expected):
     assert fields(text) == expected
+
+
+@pytest.mark.parametrize("line", ["[1700000000.5] step 3 loss 0.5", "step 3 loss 0.5 timestamp=1700000000.5"])
+def test_a_unix_time_is_the_time_of_its_line(line):
+    assert fields(line) == "step=3, loss=0.5"
+    assert records(line)[0].times.tolist() == [1700000000.5]
+
+
+def test_steps_rounded_to_thousands_keep_their_stride():
+    def steps(printed):
+        [found] = records("\n".join(f"step:{step} loss:0.5" for step in printed.split()))
+        return found.fields[0].values.tolist()
+
+    assert steps("400 800 1K 2K 2K") == [400, 800, 1200, 1600, 2000]
+    assert steps("400 800 1K 2K 5K") == [400, 800, 1000, 2000, 5000]
+
+
+def test_a_stamp_may_be_a_day_a_month_and_minutes():
+    log = "07 Mar 09:15 INFO step 1 loss 0.5\n08 Mar 09:17 INFO step 2 loss 0.25\n"
+    [found] = observe([log], ReadOptions(), 1.7e9).records
+
+    assert found.times[1] - found.times[0] == 86400 + 120
 
 
 def test_a_bare_list_is_named_only_if_one_of_its_numbers_counts():

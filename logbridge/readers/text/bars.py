@@ -21,6 +21,8 @@ _KERAS = (
 )
 _FASTPROGRESS = rf"\|[-{_FILL}]*\| §% \[{_COUNT} [^\]]*\](?P<glued>.*)"
 _MMCV = rf"\[[> ]*\] {_COUNT},.*?ETA:(?: *§s)?(?P<glued>.*)"
+# A row of values that a narrow terminal cut off before its bar's count: `3/50  2.5G  0.9  11  640:  40%|█`.
+_CUT_ROW = regex(rf"( *№/№ +§G(?: +§){{3,}}):[ №%|{_FILL}]*")
 
 _MAY_BE_BAR = regex(rf"[§%\w?] \[[§?]|\[[=>. ]|[{_FILL}]|- §m?s")
 # A short redraw leaves the end of a longer one showing: `4.8it/s]  7.9it/s]`. Its bracket closes nothing.
@@ -31,13 +33,15 @@ _HOME_MADE = regex(rf"\[[=>.#-]{{3,}}[ .]*\]|\|?[{_FILL}][{_FILL} ]*\|?")
 @dataclass(frozen=True)
 class Bar:
     before: str
-    count: str
+    count: str | None
     total: str | None
     after: str
     glued: str
 
 
 def find_bar(text: str) -> Bar | None:
+    if row := _CUT_ROW.fullmatch(text):
+        return Bar(row[1], None, None, "", "")
     if not _MAY_BE_BAR.search(text):
         return None
     for pattern in (_TQDM, _RICH, _KERAS, _FASTPROGRESS, _MMCV):

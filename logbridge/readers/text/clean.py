@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from logbridge.model.run import Ints
+from logbridge.model.vocabulary import is_result
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])")
 # A colour code as it stands in a bug report, its escape character lost or spelled out.
@@ -17,6 +18,10 @@ _TYPED_KEY = re.compile(rb"\^\[\[[A-D]")  # an arrow key, echoed by the terminal
 _LINE_END = re.compile(rb"\r(?<!\r\r)\r*\n")  # tried once for a run of returns, not at each
 _BACKSPACES = re.compile(rb"\x08+")
 _SPACED_ZONE = re.compile(rb"(:\d\d(?:[.,]\d+)?) (?=[-+][01]\d:?[034][05]\b)")  # else read as a signed number
+# Julia's `1.5f-3`, Fortran's `1.5D-03`, and `1.5 x 10^-3`.
+_OTHER_EXPONENT = re.compile(rb"(\.\d+)(?:f(?=-?\d\d?(?![\w.]))|D(?=[-+]\d\d\b)| ?(?:x|\xc3\x97) ?10\^(?=-?\d))")
+_COMMA_RESULT = re.compile(r"\b([^\W\d]{1,40}) ?[:= ] *(?:0,\d\d|\d+,\d{4})")
+_DECIMAL_COMMA = re.compile(rb"(?<![\d,])(?<!\d:)(\d+),(?=\d)")
 _TASK_LABEL = re.compile(rb"^ *(\d{1,4}): ", re.MULTILINE)
 _GREP_NUMBER = re.compile(rb"^([1-9]\d{0,8})[:-]", re.MULTILINE)
 _OWN_COUNTER = re.compile(rb"(?i)(?:epoch|step|iter|batch)\w*\W{0,3}\d")
@@ -38,21 +43,30 @@ class Batch:
         return self.data.split(b"\n")
 
 
+@dataclass(frozen=True)
+class _Habits:
+    """What a log's first lines show of all of them."""
+
+    is_labelled: bool
+    is_grepped: bool
+    has_decimal_commas: bool
+
+
 def batches(chunks: Iterable[str]) -> Iterator[Batch]:
     line = 1
     held: list[bytes] = []
     opening, encoded = _peek(chunk.encode(errors="replace") for chunk in chunks)
     opening = _ESCAPE.sub(b"", opening)
-    is_labelled, is_grepped = _has_task_labels(opening), _has_grep_numbers(opening)
+    habits = _Habits(_has_task_labels(opening), _has_grep_numbers(opening), _has_decimal_commas(opening))
     for data in encoded:
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         if end:
-            batch, line = _clean(b"".join([*held, data[:end]]), line, is_labelled, is_grepped)
+            batch, line = _clean(b"".join([*held, data[:end]]), line, habits)
             yield batch
             held = []
         held.append(data[end:])
     if rest := b"".join(held):
-        batch, _ = _clean(rest + b"\n", line, is_labelled, is_grepped)
+        batch, _ = _clean(rest + b"\n", line, habits)
         yield Batch(batch.data, batch.lines, unterminated=True)
 
 
@@ -66,7 +80,7 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return b"".join(seen)[:_SAMPLE], chain(seen, chunks)
 
 
-def _clean(data: bytes, line: int, is_labelled: bool, is_grepped: bool) -> tuple[Batch, int]:
+def _clean(data: bytes, line: int, habits: _Habits) -> tuple[Batch, int]:
     """The batch of some terminated lines, and the number of the line after them."""
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
@@ -76,11 +90,15 @@ def _clean(data: bytes, line: int, is_labelled: bool, is_grepped: bool) -> tuple
         data = _TYPED_KEY.sub(b"", data)
     if any(control in data for control in _CONTROLS):
         data = data.translate(None, _CONTROLS)
-    if is_grepped:
+    if habits.has_decimal_commas:
+        data = _DECIMAL_COMMA.sub(rb"\1.", data)
+    if habits.is_grepped:
         data = _GREP_NUMBER.sub(b"", data)
     if _SPACED_ZONE.search(data, 0, _SAMPLE):
         data = _SPACED_ZONE.sub(rb"\1", data)
-    if is_labelled or (len(data) > _SAMPLE and _has_task_labels(data[:_SAMPLE])):
+    if _OTHER_EXPONENT.search(data, 0, _SAMPLE):
+        data = _OTHER_EXPONENT.sub(rb"\1e", data)
+    if habits.is_labelled or (len(data) > _SAMPLE and _has_task_labels(data[:_SAMPLE])):
         data = _TASK_LABEL.sub(rb"[rank\1]: ", data)
     if b"\x08" in data:
         data = _BACKSPACES.sub(b"\r", data)
@@ -108,6 +126,12 @@ def _has_grep_numbers(data: bytes) -> bool:
         return False
     gaps = np.diff([int(number[1]) for number in found])
     return bool(gaps.min() > 0) and (len(set(gaps[1:-1])) > 1 or _OWN_COUNTER.search(data) is not None)
+
+
+def _has_decimal_commas(data: bytes) -> bool:
+    """Whether results are printed as `loss: 0,4312`, and no value has a point."""
+    names = _COMMA_RESULT.findall(data.decode(errors="replace"))
+    return sum(map(is_result, names)) > 1 and not re.search(rb"[:= ]\d+\.\d+(?![.\d])(?<!:\d\d\.\d{3})", data)
 
 
 def _counts_up(labels: list[bytes]) -> bool:

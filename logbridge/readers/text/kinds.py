@@ -43,7 +43,8 @@ class Lines:
 
     def sum(self, terms: Terms) -> Floats:
         if len(terms) == 1:
-            return self.column(terms[0][0])
+            [(index, factor)] = terms
+            return self.column(index) if factor == 1 else np.round(self.column(index) * factor)  # 1.2k steps
         total: Floats = np.sum([self.column(index) * factor for index, factor in terms], axis=0)
         return total
 

@@ -98,9 +98,11 @@ class Pairs:
         if name.lower() in vocabulary.SPLITS and is_decimal and self._is_heading:
             return f"{name.lower()}/{' '.join(word for word in self._subject.split() if not split_in(word))}"
         previous = re.sub(r"_[0-9]+$", "", self.slots[-1].name) if self.slots else ""  # a list's own name
+        stem, _, last = previous.rpartition(" ")
+        if name.lower() in vocabulary.SPLITS and last.lower() in vocabulary.SPLITS and is_score(plain(stem)):
+            return f"{stem} {name}"  # `loss train 0.5 valid 0.6`
         if name.lower() in vocabulary.STATISTICS and previous and not counter_word(previous):
-            stem, _, statistic = previous.rpartition(" ")
-            return f"{stem if stem and statistic.lower() in vocabulary.STATISTICS else previous} {name}"
+            return f"{stem if stem and last.lower() in vocabulary.STATISTICS else previous} {name}"
         is_part = self._is_heading and is_decimal and wording.firm and " " not in self._subject
         return f"{self._subject} {name}" if is_part and not _speaks_for_itself(plain(name)) else name
 

@@ -18,6 +18,8 @@ _FEWEST_BARE_LISTS = 5
 _HEADER_REACH = 12  # positions from a header down to its first row
 _LIST_REACH = 400  # the same, for the row of one class among many
 _RULED_REACH = 4  # the same, with no more than a rule between
+_CLOCKS = ("time", "timestamp", "ts", "wall_time")
+_UNIX_TIMES = (1.3e9, 2.2e9)  # the years 2011 to 2039
 _Header = tuple[list[str], Ints]
 
 
@@ -28,8 +30,12 @@ def records_of(scan: Scan, headers: dict[str, Ints]) -> list[Records]:
         fitting = _headers_over(row, headers) if row else []
         labelled = list(kind.records())
         by_class = sum(one.lead.lower() not in vocabulary.SPLITS for one in labelled) > len(labelled) / 2
-        for records in map(_unsign_spreads, labelled):
-            found += _name_cells(records, row, fitting, by_class) if row else [_name_lone_values(_take_rank(records))]
+        for records in map(_unround_steps, map(_unsign_spreads, labelled)):
+            found += (
+                _name_cells(records, row, fitting, by_class)
+                if row
+                else [_name_lone_values(_take_rank(_take_time(records)))]
+            )
     return found
 
 
@@ -59,11 +65,30 @@ def _unsign_spreads(records: Records) -> Records:
     return records
 
 
+def _unround_steps(records: Records) -> Records:
+    """The steps `600, 800, 1K, 1K, 1K` keep their stride, if that rounds to every one as printed."""
+    for field in records.fields:
+        if counter_word(field.name) in vocabulary.STEPS and len(field.values) > 2:
+            even = field.values[0] + (field.values[1] - field.values[0]) * np.arange(len(field.values))
+            if even[1] > even[0] and np.array_equal(np.where(even < 1000, even, even.round(-3)), field.values):
+                field.values = even
+    return records
+
+
 def _take_rank(records: Records) -> Records:
     """Finds a rank that is printed among the values."""
     for field in records.fields:
         if field.name.lower().removeprefix("local").strip(" _") in vocabulary.RANKS and _is_small_index(field.values):
             return replace(_without(records, field), ranks=field.values)
+    return records
+
+
+def _take_time(records: Records) -> Records:
+    """Finds a Unix time that opens the line, or is named as one."""
+    for at, field in enumerate(records.fields):
+        is_named = field.name.lower().strip("_") in _CLOCKS if field.name else at == 0
+        if is_named and ((field.values > _UNIX_TIMES[0]) & (field.values < _UNIX_TIMES[1])).all():
+            return replace(_without(records, field), times=field.values)
     return records
 
 

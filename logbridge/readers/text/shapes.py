@@ -22,7 +22,8 @@ _DECORATION = " =-*#~_+<>|.:!─━═│"
 # Lines that hold numbers and are never measurements.
 _NOISE = regex(
     r"\wWarning\b|^\W*(?:[Ww]arning|WARNING)\b|^ *File \"|^ *\([\w§]+\): \w|\bHTTP/§"
-    r"|^ *(?:Loading |Downloading|Fetching |Map\b|python\S* )|Namespace\(|^\S*\$ "
+    r"|^ *(?:Loading |Downloading|Fetching |Map\b|python\S* )|Namespace\(|^\S*\$ |^ *--\w.* \\$"
+    r"|\.(?:weight|bias)\b.*torch\.Size\(|\[\[§, *§.*\.\.\.|(?<![§:])(?:№:(?:№|True|False) ){8}"  # dumps
 )
 # `pprint` wraps a long string anywhere, so a name and its value can be on different lines: ` "0.5, 'acc': "`.
 _WRAPPED_STRING = regex(r"""^(?:\((["'])(?:(?!\1).)* \1| (["'])(?:(?!\2).)*(?: \2|\2\)))$""")
@@ -152,5 +153,6 @@ def _read_bar(prefix: Prefix, bar: Bar, frameworks: Frameworks) -> Shape:
         described = Statement(split=split_in(before), label=before[:40])
         name = before if counter_word(before) else ""
         header = before if len(before.split()) > 3 and is_header(before) else None
-    slots = (*described.slots, counted(name, bar.count, bar.total), *Pairs(_plain_pairs(bar.after)).slots)
+    count = [counted(name, bar.count, bar.total)] if bar.count else []
+    slots = (*described.slots, *count, *Pairs(_plain_pairs(bar.after)).slots)
     return Shape((Part(prefix, replace(described, slots=slots, bar=True)),), header=header)

@@ -25,16 +25,24 @@ class Rewrite:
 _SPLIT = r"(?i:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|dev|eval(?:uation)?)"
 _TIME_UNIT = r"(?:[dhms]|[mu]s|sec(?:ond)?s?|min(?:ute)?s?|h(?:ou)?rs?|days?)(?![a-z])"
 _OPTION = r"[^\W\d]\w* ?[:=] ?[^\s,;()\[\]]+"
+_SUM = r"§(?: ?\* ?§)?(?: ?\+ ?§(?: ?\* ?§)?){1,9}"
 _NAME = r"[^\W\d][\w/@.§-]*"
 
 SPELLINGS = (
     Rewrite("<br &nbsp; ** `", r"<br ?/?>|&nbsp;|\*\*(?=\w)|(?<=[\w:§])\*\*|`", " ", "**loss**: 0.5<br>", "loss=0.5"),
     Rewrite(
-        "tensor( array( float int",
-        r"(?:tensor|[aA]rray|DeviceArray|metatensor|(?:np|numpy)\.\w+№|tf\.Tensor)"
+        "tensor( array( float int var( variable(",
+        r"(?:tensor|[aA]rray|DeviceArray|metatensor|(?:np|numpy)\.\w+№|(?:tf\.)?Tensor|jt\.Var|\bvariable)"
         r"\( *\[*(§)\.?\]*(?:,(?! *§)(?:[^()]|\([^()]*\))*)?\)",
         r"\1",
         "loss: tensor([0.5], device='cuda:0', grad_fn=<MeanBackward0>) acc: np.float64(0.25)",
+        "loss=0.5 acc=0.25",
+    ),
+    Rewrite(  # Paddle and MindSpore
+        "tensor(shape",
+        r"Tensor\(shape=\[№?\],(?:[^()]|\([^()]*\))*?(?:value=|,) *\[?(§)\]?\)",
+        r"\1",
+        "loss: Tensor(shape=[1], dtype=float32, place=Place(gpu:0), [0.5]) acc: Tensor(shape=[], value= 0.25)",
         "loss=0.5 acc=0.25",
     ),
     Rewrite("np.", r"\bnp\.\w+№?\((?=[^)]*$).*", "", "loss: 0.5 acc: np.float64(0", "loss=0.5"),  # a line cut short
@@ -138,6 +146,16 @@ SPELLINGS = (
     Rewrite("为 是", r"(?<=\w)[为是] ?:?(?= *§)", ": ", "损失为0.5", "损失=0.5"),
     Rewrite("▸ ▶ ► » ➜ ⇒", r"(?<=[^\W\d]) ?[▸▶►»➜⇒](?= *(?!№)§)", ":", "loss ▸ 0.5", "loss=0.5"),
     Rewrite("‖ ||", r"(?:‖|\|\|)(\w+)(?:‖|\|\|)(?= ?[:=] *§)", r" \1_norm", "‖grad‖=0.5", "grad_norm=0.5"),
+    Rewrite("|", r"(?<![\w§])\|([^\W\d]\w*)\|(?=[:=] *§)", r" \1_norm", "|g|: 0.5", "g_norm=0.5"),
+    Rewrite(  # a full stop that ends no sentence
+        ". ",
+        r"(?i)\b(rec(?:on(?:str?)?)?|gen|disc?r?|reg|adv|cls|classif|spec|perc|aux|seg|sup|unsup|abs|rel|bal)\."
+        r"(?= (?:loss|err|acc))",
+        r"\1",
+        "Gen. loss: 0.5, Disc. loss: 0.25",
+        "Gen loss=0.5 Disc loss=0.25",
+    ),
+    Rewrite(" in ", r"\(№ (?:iterations|steps|batches) in (?=§ ?s)", "(time ", "(50 steps in 2.5s)", "time s=2.5"),
     Rewrite("/", r"(?<=[\[(]№)/\{?[A-Za-z_]+\}?(?=[\])] ?[\[(]№)", "", "Epoch [2/epochs] [50]", "Epoch=2 =50"),
     Rewrite("/", r"(?<=№)/(?=(?i:it|iter|step|batch) ?№)", " ", "ep3/it20", "ep=3 it=20"),
     Rewrite(
@@ -166,9 +184,9 @@ SPELLINGS = (
         "reward=2.5",
     ),
     Rewrite(
-        "last",
-        r"(?i)[ _]?\(?(?:(?:over|of|in) (?:the )?)?last (№)"
-        r"(?: (?:episodes|eps|steps|batches|games))?\)?(?= *[:=]| \w+ *[:=])",
+        "last past previous",
+        r"(?i)[ _]?\(?(?:(?:over|of|in|for) (?:the )?)?(?:last|past|previous) (№)"
+        r"(?: (?:episodes|eps|steps|batches|games|iterations|iters))?\)?(?= *[:=]| \w+ *[:=])",
         r" last«\1»",
         "reward (last 100): 2.5",
         "reward last100=2.5",
@@ -262,6 +280,22 @@ SPELLINGS = (
         r" [\1]",
         "IoU: 0.5 0.25 0.75",
         "IoU_0=0.5 IoU_1=0.25 IoU_2=0.75",
+    ),
+    Rewrite(  # the terms of a sum, after it or before it
+        "+",
+        rf"(?<=§) ?(?:= ?{_SUM}|\(=? ?{_SUM}\))|(?<![§*]){_SUM} ?= ?(?=§)",
+        "",
+        "loss = 0.5 = 0.25 + 2 * 0.125, cost: 1.5 + 0.25 = 1.75",
+        "loss=0.5 cost=1.75",
+    ),
+    Rewrite("± +/-", r"(§%?) ?\((?:±|\+/-) ?(§%?)\)", r"\1 ± \2", "reward: 2.5 (±0.5)", "reward=2.5 reward std=0.5"),
+    Rewrite("→ ->", r"(?<=\w)(?:→|->)(?=[^\W\d]\w*\) ?[:=])", "_to_", "BLEU (en→de): 20.5", "BLEU (en_to_de)=20.5"),
+    Rewrite(
+        "lr rate",
+        r"(?i)\b(lrs?|learning[ _]rates?): *([^\W\d]\w*[ :=]+(?!№)§(?:,? +(?!\w*loss|\w*acc)[^\W\d]\w*[ :=]+(?!№)§)+) *$",
+        lambda rates: regex(r"([^\W\d]\w*)[ :=]+").sub(rf"{rates[1]} \1: ", rates[2]),
+        "learning rate: trunk 0.25, head 0.5",
+        "learning rate trunk=0.25 learning rate head=0.5",
     ),
     Rewrite("))", r"(\w)\((\w+)\((\w+)\)\)", r"\1_\2_\3", "D(G(z)): 0.5", "D_G_z=0.5"),
     Rewrite("rank", r"(?i)(rank)[ -]?(№)(?= *[:=] *§%?(?:$|[\s,|]))", r"\1«\2»", "Rank-1: 80.5%", "Rank1=80.5"),

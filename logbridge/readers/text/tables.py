@@ -16,6 +16,7 @@ _LIST = regex(r"[\[(](?![№, ]*[\])]) *§[.%]?(?:[,; ]+§[.%]?){1,31},? *[\])]"
 _JOINT = "\x04"  # holds a list's items together
 _EMPTY = regex(r"[-–—+*?✓]*|\[\]|(?i:n/?a|none|null|no log|#na#|true|false)")
 _PER_CLASS = regex(r"(?i)(?:\b|_)(?:per|class|category|label)(?:es|wise)?(?:\b|_).*[:=] *$")
+_CALL = regex(r"\w\.\w+\(")  # a traceback's `return model.fit(x)` names no columns
 _FLAGS = ("cp", "best", "saved", "note", "status")  # columns that are often left blank
 _SPACED_RATIO = regex(r"(?<=§) ?/ *(?=§)")
 
@@ -105,9 +106,9 @@ def is_header(text: str) -> bool:
         return True
     if is_per_class(text):
         return True
-    return len(text) < 400 and any(
-        is_score(name) or (len(name) > 2 and counter_word(name)) for name in re.split(r"[\s|,]+", plain(text))
-    )
+    if len(text) >= 400 or _CALL.search(text):
+        return False
+    return any(is_score(name) or (len(name) > 2 and counter_word(name)) for name in re.split(r"[\s|,]+", plain(text)))
 
 
 def column_names(header: str, count: int) -> list[str] | None:

@@ -4,7 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from logbridge.model.vocabulary import counter_word, is_elapsed, is_result, is_score, words
+from logbridge.model.vocabulary import (
+    ACCURACIES,
+    GLOBAL_STEPS,
+    STEPS,
+    counter_word,
+    has_word,
+    is_elapsed,
+    is_result,
+    is_score,
+    words,
+)
 from logbridge.readers.text.notation import NUMBER, index, into_name, is_whole, plain, regex
 
 Terms = tuple[tuple[int, float], ...]
@@ -12,6 +22,7 @@ Terms = tuple[tuple[int, float], ...]
 
 _LONGEST_LIST = 32
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
 RATE = (
     r"[A-Za-z]+(?: ?/ ?(?:s|secs?|second|min|it|iter|iters|step|batch|epoch|img|sample)"
     r"|(?: ?/ ?| per | for )№ ?(?:its?|iters?|iterations|steps|batch(?:es)?|updates|samples|images))"
@@ -30,7 +41,7 @@ VALUE = regex(
     rf"(?P<duration>{_DURATION})"
     r"|[\[(] *(?P<list>§[.%]?(?:[,; ]+§[.%]?)+),? *[\])]"
     rf"|(?P<number>§)(?P<percent> ?%)?(?P<more>(?: */ *§%?)+| (?:out )?of №|\|№)?(?P<unit>{_UNIT})?"
-    r"(?: *(?:±|\+/?-?) *(?P<spread>§)%?)?"
+    r"(?: *(?:±|\+/?-|(?(unit)(?!)|\+/?)) *(?P<spread>§)%?)?"
     r"(?:\]? *[(\[] *(?:(?P<aside>§)(?: ?(?P<aside_percent>%)|(?(unit)[A-Za-z]+|(?!)))?|(?P<counts>№ ?/ ?№)) *[)\]])?"
     r")"
 )
@@ -77,6 +88,8 @@ def slots_of(value: re.Match[str], name: str, unit: str) -> list[Slot]:
         return [] if is_call and name and not _is_known(name) else _listed(NUMBER.findall(value["list"]), name)
     if value["more"]:
         return _slashed(value, name)
+    if unit in _MULTIPLES and counter_word(name) in STEPS | GLOBAL_STEPS:
+        return [Slot(name, ((index(value["number"]), _MULTIPLES[unit]),))]
     if value["percent"] and not name:
         return []  # progress
     name = _with_unit(name, unit)
@@ -133,7 +146,8 @@ def _slashed(value: re.Match[str], name: str) -> list[Slot]:
     if names and not (counter_word(names[0]) and words(names[1]) & {"total", "max"}):
         return list(map(single, names, numbers))
     name = names[0] if names else name
-    if len(numbers) > 2 or not (is_whole(numbers[1]) or counter_word(name)):
+    is_share = value["aside"] and has_word(name, ACCURACIES | {"correct"})  # `acc: 30.0/40.0 (0.75)`
+    if len(numbers) > 2 or not (is_whole(numbers[1]) or counter_word(name) or is_share):
         is_named = is_score(plain(name)) or not (value["unit"] or " " in name)
         return [single(name * (is_named and not is_whole(number)), number) for number in numbers]
     slot = counted(name, *numbers)

@@ -15,7 +15,7 @@ _OPENERS = word_set(
     "finished done completed results result"
 )
 _PREPOSITIONS = word_set("at after for in on of during over")
-_NOT_A_COUNTER_AFTER = word_set("per best each every bad last max")
+_NOT_A_COUNTER_AFTER = word_set("per best each every bad last max fps")
 
 _GLUED_COUNTER = regex(
     r"(?i)(?<![^\W\d])(epoch|ep|^e|step|it|iter|iteration|batch|fold|round|episode|rank)[_#-]?(?=№(?![\w@]))"
