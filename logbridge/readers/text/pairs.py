@@ -99,7 +99,7 @@ class Pairs:
             return f"{name.lower()}/{' '.join(word for word in self._subject.split() if not split_in(word))}"
         previous = re.sub(r"_[0-9]+$", "", self.slots[-1].name) if self.slots else ""  # a list's own name
         stem, _, last = previous.rpartition(" ")
-        if name.lower() in vocabulary.SPLITS and last.lower() in vocabulary.SPLITS and is_score(plain(stem)):
+        if not wording.firm and {name.lower(), last.lower()} <= vocabulary.SPLITS.keys() and is_score(plain(stem)):
             return f"{stem} {name}"  # `loss train 0.5 valid 0.6`
         if name.lower() in vocabulary.STATISTICS and previous and not counter_word(previous):
             return f"{stem if stem and last.lower() in vocabulary.STATISTICS else previous} {name}"

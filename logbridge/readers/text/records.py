@@ -84,8 +84,8 @@ def _take_rank(records: Records) -> Records:
 
 
 def _take_time(records: Records) -> Records:
-    """Finds a Unix time that opens the line, or is named as one."""
-    for at, field in enumerate(records.fields):
+    """Finds a Unix time that opens the line, or is named as one among its values."""
+    for at, field in enumerate(records.fields if len(records.fields) > 1 else ()):
         is_named = field.name.lower().strip("_") in _CLOCKS if field.name else at == 0
         if is_named and ((field.values > _UNIX_TIMES[0]) & (field.values < _UNIX_TIMES[1])).all():
             return replace(_without(records, field), times=field.values)

@@ -23,7 +23,7 @@ _DECORATION = " =-*#~_+<>|.:!─━═│"
 _NOISE = regex(
     r"\wWarning\b|^\W*(?:[Ww]arning|WARNING)\b|^ *File \"|^ *\([\w§]+\): \w|\bHTTP/§"
     r"|^ *(?:Loading |Downloading|Fetching |Map\b|python\S* )|Namespace\(|^\S*\$ |^ *--\w.* \\$"
-    r"|\.(?:weight|bias)\b.*torch\.Size\(|\[\[§, *§.*\.\.\.|(?<![§:])(?:№:(?:№|True|False) ){8}"  # dumps
+    r"|\.(?:weight|bias).*torch\.Size\(|\[\[§, *§.*\.\.\.|(?<![§:])(?:№:(?:№|True|False) ){8}"  # dumps
 )
 # `pprint` wraps a long string anywhere, so a name and its value can be on different lines: ` "0.5, 'acc': "`.
 _WRAPPED_STRING = regex(r"""^(?:\((["'])(?:(?!\1).)* \1| (["'])(?:(?!\2).)*(?: \2|\2\)))$""")

@@ -292,7 +292,8 @@ SPELLINGS = (
     Rewrite("→ ->", r"(?<=\w)(?:→|->)(?=[^\W\d]\w*\) ?[:=])", "_to_", "BLEU (en→de): 20.5", "BLEU (en_to_de)=20.5"),
     Rewrite(
         "lr rate",
-        r"(?i)\b(lrs?|learning[ _]rates?): *([^\W\d]\w*[ :=]+(?!№)§(?:,? +(?!\w*loss|\w*acc)[^\W\d]\w*[ :=]+(?!№)§)+) *$",
+        r"(?i)\b(lrs?|learning[ _]rates?): *([^\W\d]\w*[ :=]+(?!№)§"
+        r"(?:,? +(?!\w*loss|\w*acc)[^\W\d]\w*[ :=]+(?!№)§)+) *$",
         lambda rates: regex(r"([^\W\d]\w*)[ :=]+").sub(rf"{rates[1]} \1: ", rates[2]),
         "learning rate: trunk 0.25, head 0.5",
         "learning rate trunk=0.25 learning rate head=0.5",
