@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logbridge.inference.apply import Decided, RunBuilder
+from logbridge.inference.apply import RunBuilder
 from logbridge.inference.axis import Axis
 from logbridge.inference.columns import Template
 from logbridge.inference.counters import with_counters
@@ -20,12 +20,11 @@ from logbridge.inference.loops import find_loops
 from logbridge.inference.parting import by_label, by_length, by_rank
 from logbridge.inference.placing import Placer
 from logbridge.inference.replays import closing_tables, without_replays
-from logbridge.inference.reporting import left_out_notices, refuse, unread_notices
-from logbridge.inference.roles import rule_for
+from logbridge.inference.reporting import Decided, left_out, refuse
 from logbridge.inference.runs import find_launches
 from logbridge.inference.sections import in_sections, with_unmarked_passes
 from logbridge.inference.settings import off_lines, reports_progress
-from logbridge.inference.splits import with_splits
+from logbridge.inference.splits import template_of
 from logbridge.inference.training import training_lines
 from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
@@ -49,7 +48,7 @@ def interpret(said: Observations, options: ReadOptions) -> list[Run]:
 
 def templates_of(said: Observations, options: ReadOptions) -> tuple[list[Template], list[Template]]:
     """Every kind of row with its counters and splits; and apart from those, the kinds that only copy another."""
-    templates = [Template.of(with_splits(records)) for records in said.records if len(records.positions)]
+    templates = [template_of(records) for records in said.records if len(records.positions)]
     if said.free_text:
         templates = [part for one in templates for part in by_label(one)]
     templates = with_counters([part for one in templates for part in by_length(one)], options.step_from)
@@ -71,16 +70,8 @@ def _runs(
     launches = find_launches(find_loops(training, templates), training, templates, said, options)
     placer = Placer(Axis(launches, options.single_run), templates, training, said.marks)
     witness = Witness(placer, [one for one in templates if one.columns], said.free_text, asked_for)
-    decided = [
-        Decided(placed, evidence := witness.about(placed), [rule_for(one) for one in evidence])
-        for placed in (*witness.placed, *map(placer.place, copies))
-    ]
+    decided = [Decided(one, witness) for one in (*witness.lines, *(placer.place(one) for one in copies if one.columns))]
     runs = list(RunBuilder(decided, placer, said, options).runs())
-    unread = [
-        one.placed.template
-        for one in decided
-        if not one.slots("metric") and one.evidence and one.evidence[0].line not in ("preamble", "copy")
-    ]
     for run in runs[:1]:
-        run.notices += [*said.notices, *unread_notices(unread), *left_out_notices(run.plans[""])]
+        run.notices += [*said.notices, *left_out(decided, run.plans[""])]
     return runs

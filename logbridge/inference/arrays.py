@@ -55,3 +55,7 @@ def merged(parts: Iterable[tuple[Ints, Floats | Ints]]) -> tuple[Ints, Floats]:
     )
     order = np.argsort(positions, kind="stable")
     return positions[order], values[order]
+
+
+def positions_of(parts: Iterable[Ints]) -> Ints:
+    return np.sort(np.concatenate([np.empty(0, np.int64), *parts]), kind="stable")

@@ -5,18 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logbridge.inference.arrays import moves
+from logbridge.inference.arrays import changes, equal, moves
 from logbridge.inference.axis import Axis
-from logbridge.inference.columns import Column, Template, is_evaluation
+from logbridge.inference.columns import Column
 from logbridge.inference.placing import Placed
 from logbridge.inference.points import Rows, fresh_on_bar
-from logbridge.inference.thresholds import COMPARED, FEW, RECURS
-from logbridge.model.run import Bools, Ints, Series
-
-_ROUNDING = 1e-4  # the share by which `9.7553e-05` may differ from the number in full
+from logbridge.inference.thresholds import COMPARED, FEW, RECURS, SAMPLED
+from logbridge.model.run import Bools, Floats, Ints, Series
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Curve:
     """`series.steps` holds the rows' keys. `rows` and `column` are the richest of those that it comes from."""
 
@@ -25,30 +23,31 @@ class Curve:
     base: str
     series: Series
     positions: Ints
-    sources: tuple[tuple[Placed, int], ...]
-    """Each of its columns, by template and slot."""
+    sources: list[tuple[Placed, int]]  # each of its columns, by template and slot
 
     def __len__(self) -> int:
         return len(self.positions)
-
-    @property
-    def template(self) -> Template:
-        return self.rows.template
 
     def take(self, points: Ints | Bools) -> "Curve":
         return replace(self, series=self.series.take(points), positions=self.positions[points])
 
     def overlap(self, other: "Curve") -> tuple[int, int]:
-        """At how many steps two curves both have a point, and at how many of those they differ."""
+        """At how many steps two curves both have a point, and at how many of those they differ beyond rounding."""
         own, theirs = self.series, other.series
         at = np.searchsorted(theirs.steps, own.steps).clip(0, len(other) - 1)
-        is_shared = theirs.steps[at] == own.steps
-        tolerances = (_ROUNDING, max(self.column.rounding, other.column.rounding)) if len(self) > 1 else (0, 0)
-        is_same = np.isclose(theirs.values[at], own.values, *tolerances, equal_nan=True)
-        return int(is_shared.sum()), int((is_shared & ~is_same).sum())
+        rtol, atol = (1e-4, max(_rounding(own.values), _rounding(theirs.values))) if len(self) > 1 else (0, 0)
+        is_same = np.isclose(theirs.values[at], own.values, rtol, atol, equal_nan=True)[theirs.steps[at] == own.steps]
+        return len(is_same), int(np.count_nonzero(~is_same))
 
     def repeats(self, other: "Curve") -> bool:
         return self.overlap(other) == (len(self), 0)
+
+
+def _rounding(values: Floats) -> float:
+    """By how much values may be off for being printed with few decimals, if that is a small part of them."""
+    some = values[:SAMPLED]
+    unit = next((10.0**-places for places in range(7) if equal(some.round(places), some).all()), 0)
+    return 0.51 * unit if unit < np.median(np.abs(some)) / 100 else 0
 
 
 def gather(found: list[tuple[Rows, list[Column]]], axis: Axis, free_text: bool) -> list[Curve]:
@@ -58,28 +57,26 @@ def gather(found: list[tuple[Rows, list[Column]]], axis: Axis, free_text: bool) 
         records = rows.template.records
         for column, following in zip(columns, [*columns[1:], None], strict=True):
             # Over an evaluation pass only a meter's mean means anything, so it takes the plain name.
-            if not (is_evaluation(column.split) and following and following.average):
-                base = column.base + "_avg" * (column.average and not is_evaluation(column.split))
+            if not (column.is_evaluation and following and following.average):
+                base = column.base + "_avg" * (column.average and not column.is_evaluation)
                 series = Series(rows.keys, column.values, records.times, records.lines)
-                piece = Curve(rows, column, base, series, records.positions, ((rows.origin, column.slot),))
+                piece = Curve(rows, column, base, series, records.positions, [(rows.origin, column.slot)])
                 namesakes[rows.template.rank, column.split, base].append(piece)
-    curves = [
-        _without_stale(_join(group), axis) for pieces in namesakes.values() for group in _groups(pieces, free_text)
-    ]
-    if not free_text or len(curves) > 2 * COMPARED:
-        return curves
-    return [curve for curve in curves if not any(_only_repeats(curve, other) for other in curves)]
+    curves = [_joined(group, axis) for pieces in namesakes.values() for group in _groups(pieces, free_text)]
+    others = curves if free_text and len(curves) <= 2 * COMPARED else []
+    return [curve for curve in curves if not any(_only_repeats(curve, other) for other in others)]
 
 
 def _groups(pieces: list[Curve], free_text: bool) -> list[list[Curve]]:
     """Pieces of one name, sorted into the measurements that they are."""
-    is_one_column = len({(piece.column.name, piece.template.step is None) for piece in pieces}) == 1
-    if not free_text and is_one_column and len({piece.rows for piece in pieces}) == len(pieces):
+    is_one_column = len({(piece.column.name, piece.rows.template.step is None) for piece in pieces}) == 1
+    if pieces[0].column.role == "epoch" or (not free_text and is_one_column):
         return [pieces]
     groups: list[list[Curve]] = []
     for piece in sorted(pieces, key=lambda one: (one.column.echo, not one.rows.is_stepwise, -len(one))):
-        fitting = (group for group in groups[:COMPARED] if all(_fits(piece, other) for other in group[:RECURS]))
-        if group := next(fitting, None):
+        if group := next(
+            (one for one in groups[:COMPARED] if all(_fits(piece, other) for other in one[:RECURS])), None
+        ):
             group.append(piece)
         elif not (piece.column.echo and groups):
             groups.append([piece])
@@ -87,73 +84,48 @@ def _groups(pieces: list[Curve], free_text: bool) -> list[list[Curve]]:
 
 
 def _fits(piece: Curve, other: Curve) -> bool:
-    own, theirs = piece.rows, other.rows
-    if own is theirs or piece.column.role == "epoch":
-        return own is not theirs
-    shared, differing = piece.overlap(other)
-    if own.heading != theirs.heading and own.origin is theirs.origin:
+    own, theirs, (shared, differing) = piece.rows, other.rows, piece.overlap(other)
+    line, rival = own.template, theirs.template
+    same_pace = own.is_stepwise == theirs.is_stepwise or piece.column.is_evaluation
+    if own is theirs or (own.origin is theirs.origin and own.heading != theirs.heading):
         return False
-    if piece.column.echo and differing:
-        return False
-    same_pace = own.is_stepwise == theirs.is_stepwise or is_evaluation(piece.column.split)
     if shared and differing <= FEW * shared and (same_pace or shared > len(piece) / 2):
         return True
-    if own.template.records.bar and theirs.template.records.bar:
-        return own.is_pass == theirs.is_pass and (not differing or own.template.counts_like(theirs.template))
-    if own.template.is_eval and (own.is_pass or theirs.is_pass):  # a pass and its summary
-        return own.is_pass != theirs.is_pass or own.template.records.lead == theirs.template.records.lead
-    return same_pace and differing <= FEW * len(piece) and not _sums_up(own.template, theirs.template)
+    if line.is_bar and rival.is_bar:
+        return own.is_pass == theirs.is_pass and (not differing or line.counts_like(rival))
+    if line.is_eval and (own.is_pass or theirs.is_pass):  # a pass and its summary
+        return own.is_pass != theirs.is_pass or line.lead == rival.lead
+    # A line that comes once an epoch, and lacks the other's batch counter, sums it up.
+    lacks_batch = sum(bool(one.loop) for one in line.columns) < sum(bool(one.loop) for one in rival.columns)
+    sums_up = lacks_batch and line.step and line.epoch and len(rival) > len(line) and changes(line.epoch.values).all()
+    return same_pace and differing <= FEW * len(piece) and not sums_up
 
 
-def _sums_up(template: Template, other: Template) -> bool:
-    """Whether rows come once an epoch, and lack the batch counter of the other rows."""
-    own, theirs = (sum(column.loop == "other" for column in one.columns) for one in (template, other))
-    return (
-        template.epoch is not None
-        and own < theirs
-        and len(other) > len(template)
-        and bool(np.diff(template.epoch.values).all())
-    )
-
-
-def _join(pieces: list[Curve]) -> Curve:
+def _joined(pieces: list[Curve], axis: Axis) -> Curve:
     """At a step that several have, the latest line counts."""
-    if summaries := [piece for piece in pieces if not piece.rows.is_pass]:  # one may sum up several passes
-        most = 1.5 * sum(map(len, summaries)) + 1
-        pieces = [piece for piece in pieces if not (piece.rows.is_pass and piece.rows.moved > most)]
-    if len(pieces) == 1:
-        return pieces[0]
-    parts = [piece.series for piece in pieces]
-    times = [np.full(len(part), np.nan) if part.times is None else part.times for part in parts]
-    lines = [part.lines for part in parts if part.lines is not None]
-    series = Series(
-        np.concatenate([part.steps for part in parts]),
-        np.concatenate([part.values for part in parts]),
-        np.concatenate(times) if any(part.times is not None for part in parts) else None,
-        np.concatenate(lines) if len(lines) == len(parts) else None,
-    )
-    positions = np.concatenate([piece.positions for piece in pieces])
-    order = np.lexsort((positions, series.steps))
-    is_last = np.append(np.diff(series.steps[order]) != 0, True)
-    sources = tuple(source for piece in pieces for source in piece.sources)
-    return replace(pieces[0], series=series, positions=positions, sources=sources).take(order[is_last])
-
-
-def _without_stale(curve: Curve, axis: Axis) -> Curve:
-    is_occasional = is_evaluation(curve.column.split) or curve.base.endswith("_epoch")
-    if curve.template.records.bar and not curve.template.is_eval and is_occasional:
-        return curve.take(fresh_on_bar(curve.series.values, curve.positions, axis))
-    return curve
+    if summaries := sum(len(piece) for piece in pieces if not piece.rows.is_pass):  # one may sum up several passes
+        pieces = [piece for piece in pieces if not (piece.rows.is_pass and piece.rows.moved > 1.5 * summaries + 1)]
+    curve, parts = pieces[0], [piece.series for piece in pieces]
+    if len(pieces) > 1:
+        steps, values = np.concatenate([one.steps for one in parts]), np.concatenate([one.values for one in parts])
+        times = np.concatenate([np.full(len(one), np.nan) if one.times is None else one.times for one in parts])
+        lines = [one.lines for one in parts if one.lines is not None]
+        series = Series(steps, values, None if np.isnan(times).all() else times)
+        series.lines = np.concatenate(lines) if len(lines) == len(parts) else None
+        positions, sources = np.concatenate([one.positions for one in pieces]), [one.sources[0] for one in pieces]
+        order = np.lexsort((positions, steps))
+        curve = replace(curve, series=series, positions=positions, sources=sources)
+        curve = curve.take(order[np.append(np.diff(steps[order]) != 0, True)])
+    line, is_occasional = curve.rows.template, curve.column.is_evaluation or curve.base.endswith("_epoch")
+    is_stale = line.is_bar and not line.is_eval and is_occasional
+    return curve.take(fresh_on_bar(curve.series.values, curve.positions, axis)) if is_stale else curve
 
 
 def _only_repeats(curve: Curve, other: Curve) -> bool:
     """Whether a remark quotes some of another curve's points, or a report under a banner the training loss."""
-    if curve is other or curve.column.role != "unknown" or not curve.base.startswith(other.base):
+    line, source = curve.rows.template, other.rows.template
+    if curve.column.role != "unknown" or not curve.base.startswith(other.base) or line.rank != source.rank:
         return False
-    if curve.column.split == other.column.split:
-        is_lone = len(curve) == 1 == len(curve.template.measures) and curve.series.values[0] % 1 > 0
-        return len(other) > len(curve) and (is_lone or moves(curve.series.values)) and curve.repeats(other)
-    is_report = (
-        curve.template.under_banner and not other.template.is_eval and curve.template.rank == other.template.rank
-    )
-    return is_report and len(curve) >= RECURS and moves(curve.series.values) and curve.repeats(other)
+    is_quote = curve.column.split == other.column.split and len(other) > len(curve)
+    is_telling = moves(curve.series.values) or (is_quote and len(curve) == 1 == len(line.measures))
+    return (is_quote or (line.under_banner and not source.is_eval)) and is_telling and curve.repeats(other)

@@ -1,45 +1,39 @@
 """Lines that say what the lines below them are about, such as `Evaluating on CIFAR` or `Client 2`."""
 
-from functools import cached_property
-
 import numpy as np
 
-from logbridge.inference.arrays import latest, merged
+from logbridge.inference.arrays import changes, latest, merged, share
 from logbridge.inference.columns import Template
-from logbridge.inference.thresholds import BLOCK, COMPARED, MOST
-from logbridge.model import vocabulary
-from logbridge.model.run import Ints
+from logbridge.inference.thresholds import BLOCK, COMPARED, FEW, MOST
+from logbridge.model.run import Bools, Ints
+from logbridge.model.vocabulary import label_word
 
 
 class Headings:
-    def __init__(self, stated: dict[str, Ints], templates: list[Template]) -> None:
-        self._stated = [*stated.items()]
-        for template in (one for one in templates if not one.measures):
-            if template.records.split:  # `TEST 100/120`
-                self._stated.append((template.records.split, template.positions))
-            for label in template.columns:
-                word = vocabulary.label_word(label.name)
-                if word and label.is_whole and len(values := np.unique(label.values)) <= COMPARED:
-                    self._stated += [(f"{word}{one:g}", template.positions[label.values == one]) for one in values]
-        self.texts = ["", *dict(self._stated)]
+    def __init__(self, texts: dict[str, Ints], templates: list[Template]) -> None:
+        stated = [*texts.items()]
+        for one in (one for one in templates if not one.measures):
+            stated += [(one.records.split, one.positions)] if one.records.split else []  # `TEST 100/120`
+            for label in one.columns:
+                if (word := label_word(label.name)) and len(values := np.unique(label.values)) <= COMPARED:
+                    stated += [(f"{word}{value:g}", one.positions[label.values == value]) for value in values]
+        code_of = {text: code for code, text in enumerate(["", *dict(stated)])}
+        self._positions, codes = merged((at, np.full(len(at), code_of[text])) for text, at in stated)
+        self._texts, self._codes = list(code_of), codes.astype(np.int64)
 
-    @cached_property
-    def _in_order(self) -> tuple[Ints, Ints]:
-        code_of = {text: code for code, text in enumerate(self.texts)}
-        positions, codes = merged((at, np.full(len(at), code_of[text])) for text, at in self._stated)
-        return positions, codes.astype(np.int64)
-
-    def telling_apart(self, rows: Ints) -> Ints:
-        """For each row, the latest heading since the row before that does not stand above most rows; or else 0."""
-        positions, codes = self._in_order
-        below = np.searchsorted(rows, positions)
-        tops = np.bincount(np.unique(below * len(self.texts) + codes) % len(self.texts), minlength=len(self.texts))
-        is_telling = (below < len(rows)) & (tops[codes] < MOST * len(rows))
-        above = np.zeros(len(rows), np.int64)
-        above[below[is_telling]] = codes[is_telling]
-        return above
+    def parting(self, rows: Ints, keys: Ints) -> dict[str, Bools | slice]:
+        """Rows that share a step are about different things if they stand under `On CIFAR` and `On SVHN` in turn."""
+        if share(~changes(keys)) >= MOST / 2:
+            below, count = np.searchsorted(rows, self._positions), len(self._texts)
+            # A heading that stands above most rows tells none apart.
+            tops = np.bincount(np.unique(below * count + self._codes) % count, minlength=count)
+            is_telling, above = (below < len(rows)) & (tops[self._codes] < MOST * len(rows)), np.zeros_like(rows)
+            above[below[is_telling]] = self._codes[is_telling]
+            is_resolved = share(changes(np.sort(np.cumsum(changes(keys)) * count + above))) > 1 - FEW / 2
+            if is_resolved and share(above > 0) >= MOST and len(codes := np.unique(above)) <= COMPARED:
+                return {self._texts[code]: above == code for code in codes}
+        return {"": slice(None)}
 
     def above(self, position: int) -> str:
-        positions, codes = self._in_order
-        row = latest(positions, np.array([position]))[0]
-        return self.texts[codes[row]] if row >= 0 and position - positions[row] <= BLOCK else ""
+        row = latest(self._positions, np.array([position]))[0]
+        return self._texts[self._codes[row]] if row >= 0 and position - self._positions[row] <= BLOCK else ""

@@ -14,7 +14,7 @@ _SPLIT = re.compile(
     r"(?:(?![^\W_])|(?<=[a-z])(?=[A-Z]))(?:[ _-](?i:set|data|dataset|split|subset)\b)?\)?"
     rf"|(?P<ideograph>{_IDEOGRAPHS})集?上?的?"
 )
-NUMBERED_SET = re.compile(r"(valid|validation)_\d+(?=[ /-])")  # as boosting libraries number theirs
+NUMBERED_SET = re.compile(r"(?:valid|validation)_\d+(?=[ /-])")  # as boosting libraries number theirs
 _GLUED_SPLIT = re.compile(r"(?i)(train|valid|val|test|eval)(loss|acc|accuracy|err|error|ppl|auc)")
 _CAPITALISED = re.compile(r"(?<![^\W_])[^\W\d_][^\W\dA-Z_]+(?![^\W\d_])")
 _LOWER_CASE = re.compile(r"(?<![^\W_])(?:LR|LOSS|ACC|ACCURACY)(?![^\W_])")
@@ -25,7 +25,7 @@ def parse_name(printed: str) -> tuple[str | None, str]:
     """The split that a name states, and the tidy rest of it, which is empty if there is no more to the name."""
     if glued := _GLUED_SPLIT.fullmatch(printed):
         return SPLITS[glued[1].lower()], tidy(glued[2])
-    printed = NUMBERED_SET.sub(r"\1", printed)
+    printed = NUMBERED_SET.sub("valid", printed)
     found = _SPLIT.search(printed)
     if not found or (is_learning_rate(printed) and not printed.startswith(f"{found[0]}/")):
         return None, tidy(printed)

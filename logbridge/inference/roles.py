@@ -1,89 +1,70 @@
 """The third pass: one ordered table gives every column its role. The first rule that holds decides."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from logbridge.inference.evidence import Evidence
 from logbridge.inference.thresholds import RECURS
 from logbridge.model.plan import ColumnRole
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     name: str
-    role: ColumnRole
-    """A `metric` becomes `system` if its name is a time, speed or memory, and `summary` if it has one point."""
+    role: ColumnRole  # a `metric` becomes `system` if it is a time, speed or memory, and `summary` if it has one point
     reason: str
-    holds: Callable[[Evidence], bool] = lambda _: True
+    holds: Callable[[Evidence], object] = lambda _: True
 
 
 # fmt: off
 RULES = (
     # What the user, the source or an earlier pass has settled.
-    Rule("copy", "duplicate", "another rank, or an earlier line, prints the same values",
-         lambda e: e.line == "copy"),
-    Rule("included", "metric", "--include asks for it",
-         lambda e: e.asked_for),
-    Rule("loop", "counter", "it counts a loop",
-         lambda e: bool(e.loop)),
-    Rule("stated-param", "param", "the source or its profile gives it as a setting",
-         lambda e: e.stated == "param"),
-    Rule("stated-ignored", "ignored", "the source or its profile gives it as bookkeeping",
-         lambda e: e.stated == "ignored"),
-    Rule("stated-metric", "metric", "the source, its profile or a pattern gives it as a measurement",
-         lambda e: e.stated == "metric"),
+    Rule("copy", "duplicate", "another rank, or an earlier line, prints the same values", lambda e: e.line == "copy"),
+    Rule("included", "metric", "--include asks for it", lambda e: e.asked_for),
+    Rule("loop", "counter", "it counts a loop", lambda e: e.loop),
+    Rule("stated-param", "param", "the source or its profile calls it a setting", lambda e: e.stated == "param"),
+    Rule("stated-ignored", "ignored", "the source or its profile sets it aside", lambda e: e.stated == "ignored"),
+    Rule("stated-metric", "metric", "a table, a profile or a pattern gives it", lambda e: e.stated == "metric"),
     # Numbers that measure nothing, wherever they stand.
     Rule("label", "label", "it says which fold, class or process the line is about",
          lambda e: e.stated == "label" or (e.bookkeeping and e.word == "label")),
-    Rule("estimate", "ignored", "it is the time left, or how much is done",
-         lambda e: e.bookkeeping and e.word == "estimate"),
-    Rule("count", "counter", "it is a count out of a total, or a loop's length",
-         lambda e: e.bookkeeping),
-    Rule("cell", "metric", "it is a column of a table",
-         lambda e: not e.in_text),
-    Rule("unnamed", "ignored", "nothing names it; a --pattern can",
-         lambda e: e.naming == "none"),
-    Rule("preamble", "param", "it is printed before training, among the settings",
-         lambda e: e.line == "preamble"),
-    Rule("echo", "duplicate", "it repeats the best or an earlier value of another column",
-         lambda e: e.echo),
+    Rule("estimate", "ignored", "it is a forecast or a share done", lambda e: e.bookkeeping and e.word == "estimate"),
+    Rule("count", "counter", "it is a count out of a total, or a loop's length", lambda e: e.bookkeeping),
+    Rule("cell", "metric", "it is a column of a table", lambda e: not e.in_text),
+    Rule("unnamed", "ignored", "nothing names it; a --pattern can", lambda e: e.naming == "none"),
+    Rule("preamble", "param", "it is printed before training, among the settings", lambda e: e.line == "preamble"),
+    Rule("echo", "duplicate", "it repeats the best or an earlier value of another column", lambda e: e.echo),
     # Lines that keep no pace with training.
-    Rule("listing", "ignored", "it is one of many like lines printed at one time, as in a report by class",
-         lambda e: e.line == "listing"),
+    Rule("listing", "ignored", "it is one of many like lines, as in a report by class", lambda e: e.line == "listing"),
     Rule("closing-result", "metric", "it is a result that is printed once",
          lambda e: e.line == "once" and e.beside_score and e.decimal and e.word != "setting"
-         and (e.naming == "firm" or (e.naming == "loose" and (e.result or e.word == "score")) or (e.split is not None and e.result))),
-    Rule("once", "ignored", "it is printed once, and not as a result",
-         lambda e: e.line == "once"),
+         and (e.naming == "firm" or (e.naming == "loose" and e.word == "score") or e.result)),
+    Rule("once", "ignored", "it is printed once, and not as a result", lambda e: e.line == "once"),
     # Lines that recur.
-    Rule("constant", "param", "it is a size or a setting that stays the same on the training line",
-         lambda e: e.line == "training" and e.is_fixed and not (e.on_training_line and e.rows == 1)
-         and e.word in ("setting", "size", "count", "other") and e.naming != "sentence"),
+    Rule("constant", "param", "it is a whole number that stays the same on the training line",
+         lambda e: e.line == "training" and e.fixed and not e.on_training_line
+         and e.word in ("setting", "size", "count", "other")),
     Rule("size", "ignored", "it is the size of a batch, an image or a data set",
-         lambda e: not e.decimal and (e.word == "size" or (e.word == "count" and not (e.beside_score or e.line == "training")))),
-    Rule("running-count", "counter", "it is a whole number that counts up",
-         lambda e: e.counts_up),
-    Rule("variant", "metric", "it is on a rarer variant of the training line",
-         lambda e: e.line == "counted" and e.on_training_line),
-    Rule("boilerplate", "ignored", "it is a fixed number in a sentence",
-         lambda e: e.naming == "sentence" and not e.varies and e.rows >= RECURS and e.line == "recurring"),
+         lambda e: not e.decimal and (e.word == "size" or (e.word == "count" and not e.beside_score))),
+    Rule("running-count", "counter", "it is a whole number that counts up", lambda e: e.counts_up),
+    Rule("variant", "metric", "the training line has it too", lambda e: e.line == "counted" and e.on_training_line),
+    Rule("boilerplate", "ignored", "it is fixed, in a sentence", lambda e: e.naming == "sentence" and not e.varies),
     Rule("result", "metric", "its name is a loss's, a score's or a learning rate's",
-         lambda e: e.word == "rate" or (e.word == "result" and (e.result or e.decimal or (e.naming == "firm" and not e.is_fixed)))),
-    Rule("sentence", "ignored", "it stands in a sentence that names no measurement",
+         lambda e: e.word == "rate" or (e.word == "result" and (e.result or e.decimal or not e.fixed))),
+    Rule("sentence", "ignored", "its sentence names no measurement",
          lambda e: e.naming == "sentence" and e.word != "score"),
     Rule("fixed", "ignored", "it is a whole number that never changes",
-         lambda e: e.is_fixed and e.rows > 1 and e.word not in ("score", "resource")),
+         lambda e: e.fixed and e.rows > 1 and e.word not in ("score", "resource")),
     Rule("beside-result", "metric", "it is on a line of results",
          lambda e: e.beside_score and (e.naming == "firm" or e.varies or e.decimal or e.line != "recurring")),
     Rule("counted", "metric", "it changes on a line that counts along with training",
-         lambda e: e.line != "recurring" and ((e.naming == "firm" and (e.line == "training" or e.word == "resource"))
-         or (e.varies and (e.naming == "firm" or e.decimal or e.values_on_line >= RECURS)))),
+         lambda e: e.line != "recurring" and (e.naming == "firm" or e.decimal or not e.alone)
+         and (e.varies or (e.naming == "firm" and (e.line == "training" or e.word == "resource")))),
     Rule("side-message", "ignored", "it is in a message about something other than training",
-         lambda e: e.in_prose and e.word not in ("resource", "score") and not e.split and e.values_on_line == 1),
+         lambda e: e.in_prose and e.alone and not (e.decimal and (e.word in ("resource", "score") or e.split))),
     Rule("own-line", "metric", "it is named, and changes at training's pace",
          lambda e: (e.pace >= RECURS or e.word == "resource") and (e.varies or e.every_step)
-         and (e.decimal or (e.values_on_line == 1 and not e.in_prose and (e.every_step or e.word != "other")))
-         and (e.naming == "firm" or (e.decimal and e.varies and (e.every_step or e.word == "resource" or bool(e.split))))),
+         and (e.decimal or (e.alone and (e.every_step or e.word != "other")))
+         and (e.naming == "firm" or (e.decimal and (e.every_step or e.word == "resource" or e.split)))),
     Rule("no-sign", "ignored", "nothing shows that it measures training"),
 )
 # fmt: on

@@ -1,7 +1,7 @@
 """The second pass: weighs each reset, to tell a new run from a resume and from the next turn of an outer loop."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,34 +9,17 @@ import numpy as np
 from logbridge.inference.arrays import changes, interval, merged, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.loops import Loops, spread
-from logbridge.inference.resets import find_resets, gaps_with, restated_settings
-from logbridge.inference.thresholds import COMPARED, MOST, RECURS, SAMPLED
-from logbridge.model import limits, vocabulary
-from logbridge.model.errors import LimitError
+from logbridge.inference.resets import find_resets
+from logbridge.inference.settings import restated_settings
+from logbridge.inference.thresholds import MOST, RECURS, SAMPLED, SHORTEST_PAUSE
+from logbridge.model import limits
 from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
 from logbridge.model.plan import ResetDecision, Verdict
 from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.vocabulary import REPEATS, STAGES, label_word
 
-_SHORTEST_PAUSE = 60  # seconds
-# A reset begins a new run if the weights of its signs add up to more than zero.
-SIGNS = {
-    "start": (3, "the counter is back at its start"),
-    "part": (-6, "the counter goes back only part of the way"),
-    "repeat": (20, "the fold, seed or trial changes"),
-    "finished": (11, "training had finished, and nothing speaks of resuming"),
-    "settings": (2, "the settings are printed again"),
-    "banner": (2, "other lines are printed before the epochs start again"),
-    "loss back": (5, "the loss is back at its starting level"),
-    "crash": (1, "the job had crashed or been stopped"),
-    "pause": (2, "a long time passes"),
-    "resume": (-2, "the log speaks of resuming"),
-    "loss on": (-2, "the loss carries on"),
-    "cycle": (-2, "the counter goes equally far each time, or another counter takes over"),
-    "outer": (-11, "an outer loop, such as a stage or a round, moves on"),
-    "split": (100, "--split-runs was given"),
-    "single": (-100, "--single-run was given"),
-}
+_Sign = tuple[int, str, Bools | bool]  # a weight, its words, and at which resets it holds
 
 
 @dataclass(frozen=True)
@@ -44,91 +27,88 @@ class Launches:
     """A run is a launch and those that resume it."""
 
     loops: Loops
-    firsts: Ints
-    """The first training row of each launch."""
+    firsts: Ints  # the first training row of each launch
     begins_run: Bools
-    restated: Ints
-    """The positions where settings are stated again."""
-    repeats: dict[str, Floats]
-    """The fold, seed or trial at each training row."""
-    decisions: dict[int, ResetDecision]
-    """By the training row after the reset."""
+    restated: Ints  # the positions where settings are stated again
+    repeats: dict[str, Floats]  # the fold, seed or trial at each training row
+    decisions: dict[int, ResetDecision]  # by the training row after the reset
 
 
 def find_launches(
     loops: Loops, training: list[Template], templates: list[Template], said: Observations, options: ReadOptions
 ) -> Launches:
-    restated = restated_settings(said.params, loops.positions)
-    marks = {kind: [one.position for one in said.marks if one.kind == kind] for kind in ("resume", "finished")}
-    stops = [mark.position for mark in said.marks if mark.kind in ("error", "cancelled")]
-    paused = _pauses(training[0])
-    breaks: list[Ints | list[int]] = [restated]
-    if loops.outermost:
-        turns = [loops.positions[changes(values)] for values in _repeats(loops, templates).values()]
-        breaks += [*turns, stops, paused, marks["resume"], loops.positions[: options.split_runs * len(loops.positions)]]
-    loops, rows = find_resets(loops, np.concatenate(breaks).astype(np.int64), training)
-    if len(rows) >= limits.RUNS_PER_FILE:
-        raise LimitError(f"the counters start again more than {limits.RUNS_PER_FILE:,} times")
+    restated, paused = restated_settings(said.params, loops.positions), _pauses(training[0])
+    kinds = ("resume",), ("finished",), ("error", "cancelled")
+    resumes, finishes, stops = ([mark.position for mark in said.marks if mark.kind in some] for some in kinds)
+    turns = [loops.positions[changes(values)] for values in _repeats(loops, templates).values()]
+    breaks = np.concatenate([restated, *turns, stops, paused, resumes, loops.positions if options.split_runs else []])
+    loops, rows = find_resets(loops, breaks.astype(np.int64) if loops.outermost else restated, training)
+    limits.check_runs(len(rows) + 1)
 
-    gaps, never = rows - 1, np.zeros(len(rows), bool)
-    repeats = _repeats(loops, templates) if len(rows) else {}
-    resumes, finishes = (gaps_with(loops, marks[kind]) for kind in ("resume", "finished"))
+    def after(positions: Ints | list[int]) -> Bools:
+        return loops.gaps_with(positions)[rows - 1]
+
+    repeats = _repeats(loops, templates)
     is_back, carries_on = _loss_levels(training, loops.positions[rows])
-    peaks = loops.outermost.values[np.append(gaps, -1)] if loops.outermost else np.arange(len(rows) + 1.0)
+    peaks = (loops.outermost.values if loops.outermost else loops.positions)[np.append(rows - 1, -1)]
     has_phases = len({one.counters[0].name for one in training if one.counters}) > 1
-    is_cycle = gaps_with(loops, [one.positions[0] for one in training])[gaps] & has_phases
-    is_cycle |= np.ptp(peaks[: max(2, len(rows))]) == 0
-    signs = {
-        "repeat": np.any([never, *(changes(values)[rows] for values in repeats.values())], axis=0),
-        # `Training done` after every epoch says nothing.
-        "finished": (finishes & ~resumes)[gaps] & (finishes.sum() == finishes[gaps].sum()),
-        "settings": gaps_with(loops, restated)[gaps],
-        "banner": (_interludes(loops) & ~gaps_with(loops, restated))[gaps],
-        "loss back": is_back,
-        "crash": gaps_with(loops, stops)[gaps],
-        "pause": gaps_with(loops, paused)[gaps],
-        "resume": resumes[gaps],
-        "loss on": carries_on | (~is_back & is_cycle & (share(carries_on) > 0.5)),
-        "cycle": is_cycle,
-        "outer": _outer_loop_turns(loops, rows, templates),
-        "split": never | options.split_runs,
-    }
+    is_cycle = (after([one.positions[0] for one in training]) & has_phases) | (np.ptp(peaks[: max(2, len(rows))]) == 0)
+    only_ends_finish = loops.gaps_with(finishes).sum() == after(finishes).sum()  # not `Training done` after each epoch
+    # A reset begins a new run if the weights of its signs add up to more than zero.
+    signs: list[_Sign] = [
+        (20, "the fold, seed or trial changes", np.any([changes(values)[rows] for values in repeats.values()], axis=0)),
+        (
+            11,
+            "training had finished, and nothing speaks of resuming",
+            after(finishes) & ~after(resumes) & only_ends_finish,
+        ),
+        (5, "the loss is back at its starting level", is_back),
+        (2, "the settings are printed again", after(restated)),
+        (2, "other lines are printed before the epochs start again", _interludes(loops)[rows - 1] & ~after(restated)),
+        (2, "a long time passes", after(paused)),
+        (1, "the job had crashed or been stopped", after(stops)),
+        (-2, "the log speaks of resuming", after(resumes)),
+        (-2, "the loss carries on", carries_on | (~is_back & is_cycle & (share(carries_on) > 0.5))),
+        (-2, "the counter goes equally far each time, or another counter takes over", is_cycle),
+        (
+            -11,
+            "an outer loop, such as a stage or a round, moves on",
+            len(rows) > 0 and _outer_turns(loops, rows, templates),
+        ),
+        (100, "--split-runs was given", options.split_runs),
+    ]
     decisions = dict(zip(rows.tolist(), _weighed(loops, rows, signs, training), strict=True))
     firsts = np.array([0, *(row for row, one in decisions.items() if one.verdict != "counted on")])
     begins_run = np.array([not row or decisions[row].verdict == "new run" for row in firsts.tolist()])
     for row in firsts[begins_run][1:].tolist() if options.single_run else []:
-        one, (weight, words) = decisions[row], SIGNS["single"]
-        decisions[row] = ResetDecision(one.line, one.counter, one.before, one.after, "counted on", {words: weight})
+        decisions[row] = replace(decisions[row], verdict="counted on", evidence={"--single-run was given": -100})
     return Launches(loops, firsts, begins_run, restated, repeats, decisions)
 
 
-def _weighed(loops: Loops, rows: Ints, signs: dict[str, Bools], training: list[Template]) -> Iterator[ResetDecision]:
+def _weighed(loops: Loops, rows: Ints, signs: list[_Sign], training: list[Template]) -> Iterator[ResetDecision]:
     counter, origin = loops.outermost, 0
     stated, lines = merged(
-        (one.positions, one.records.lines) for one in training if len(rows) and one.records.lines is not None
+        (one.positions, at) for one in training if len(rows) and (at := one.records.lines) is not None
     )
     for number, row in enumerate(rows.tolist()):
-        at_start = _is_at_start(loops, row, origin)
-        seen = ["start" if at_start else "part", *(sign for sign, holds in signs.items() if holds[number])]
-        evidence = {SIGNS[sign][1]: SIGNS[sign][0] for sign in seen}
+        at_start = counter is None or _is_at_start(counter, loops.step, row, origin)
+        evidence = (
+            {"the counter is back at its start": 3} if at_start else {"the counter goes back part of the way": -6}
+        )
+        evidence |= {words: weight for weight, words, holds in signs if np.broadcast_to(holds, len(rows))[number]}
         verdict: Verdict = "new run" if sum(evidence.values()) > 0 else "counted on" if at_start else "resumed"
         origin = row if verdict == "new run" else origin
-        line = int(lines[min(np.searchsorted(stated, loops.positions[row]), len(lines) - 1)]) if len(lines) else None
+        line = int(lines.take(np.searchsorted(stated, loops.positions[row]), mode="clip")) if len(lines) else None
         before, after = counter.values[row - 1 : row + 1].tolist() if counter else (None, None)
         yield ResetDecision(line, counter.name if counter else "", before, after, verdict, evidence)
 
 
-def _is_at_start(loops: Loops, row: int, origin: int) -> bool:
-    """Whether a row is back where its run began. One run's first line may be at step 0 and the next one's at step 1."""
-    outer, step = loops.outermost, loops.step
-    if outer is None:
-        return True
-    is_same_epoch = outer is not step and outer.values[row] == outer.values[row - 1]
-    if step and is_same_epoch and step.values[row] > max(step.values[origin], 1):
+def _is_at_start(outer: Column, step: Column | None, row: int, origin: int) -> bool:
+    """Whether a row is back where its run began. A log that begins at epoch 131 began in the midst of a run."""
+    counts = outer.values
+    if step and (outer is step or counts[row] == counts[row - 1]) and step.values[row] > max(step.values[origin], 1):
         return False
-    if outer is not step and outer.values[row] > max(2 * interval(outer.values[origin:row][:SAMPLED]), 2):
-        return False  # the log began in the midst of a run
-    return bool(outer.values[row] <= max(outer.values[origin], outer is step))
+    return outer is step or bool(counts[row] <= min(counts[origin], max(2, 2 * interval(counts[origin:row][:SAMPLED]))))
 
 
 def _at_training_rows(column: Column, template: Template, loops: Loops) -> Floats:
@@ -138,55 +118,48 @@ def _at_training_rows(column: Column, template: Template, loops: Loops) -> Float
 
 def _repeats(loops: Loops, templates: list[Template]) -> dict[str, Floats]:
     """The fold, seed or trial at each training row. A number that changes from row to row is none."""
-    found: dict[str, Floats] = {}
-    for template in sorted(templates, key=lambda one: -one.positions[0]):
-        for column in template.columns if template.tells_progress else []:
-            word = vocabulary.label_word(column.name)
-            if word in vocabulary.REPEATS and column.is_whole and column.moves and not column.echo:
-                values = _at_training_rows(column, template, loops)
-                turns = np.count_nonzero(changes(values))
-                if np.count_nonzero(changes(found.get(word, values))) <= turns <= len(values) / 2:
-                    found[word] = values
-    return found
-
-
-def _outer_loop_turns(loops: Loops, rows: Ints, templates: list[Template]) -> Bools:
-    """At which resets a stage, task or round goes up by one, if it does so at most of them and hardly anywhere else."""
-    inner = vocabulary.counter_word(loops.outermost.name) if loops.outermost else None
-    outer = [
-        (column, template)
-        for template in templates
-        for column in template.columns
-        if len(rows) and template.tells_progress and column.loop != "epoch" and column.is_whole and column.moves
-        if vocabulary.label_word(column.name) in vocabulary.STAGES
-        or (column.loop and vocabulary.counter_word(column.name) not in (None, inner))
+    found = [
+        (word, _at_training_rows(column, one, loops))
+        for one in sorted(templates, key=lambda one: -one.positions[0])
+        for column in one.columns
+        if (word := label_word(column.name)) in REPEATS
+        and word
+        and column.is_whole
+        and column.moves
+        and not one.is_echo
     ]
-    for column, template in outer[:COMPARED]:
-        turns: Bools = np.diff(_at_training_rows(column, template, loops)) == 1
-        if share(turns[rows - 1]) >= MOST and turns.sum() <= turns[rows - 1].sum() + 1:
-            return turns[rows - 1]
-    return np.zeros(len(rows), bool)
+    found.sort(key=lambda one: np.count_nonzero(changes(one[1])))
+    return {word: values for word, values in found if share(changes(values)) <= 0.5}
+
+
+def _outer_turns(loops: Loops, rows: Ints, templates: list[Template]) -> Bools | bool:
+    """At which resets a stage, task or round goes up by one, if it does so at most of them and hardly anywhere else."""
+    inner = loops.outermost and loops.outermost.counter_word
+    for template, column in ((one, column) for one in templates for column in one.columns if column.moves):
+        if label_word(column.name) in STAGES or (column.loop and column.counter_word not in (None, "epoch", inner)):
+            turns: Bools = np.diff(_at_training_rows(column, template, loops)) == 1
+            if share(turns[rows - 1]) >= MOST and turns.sum() <= turns[rows - 1].sum() + 1:
+                return turns[rows - 1]
+    return False
 
 
 def _loss_levels(training: list[Template], resets: Ints) -> tuple[Bools, Bools]:
     """After which resets the loss is back where the log began, and after which it carries on from where it was."""
     is_back, carries_on = np.zeros((2, len(resets)), bool)
-    candidates = [one for one in training[0].measures if len(resets) and one.is_decimal and one.takes_split]
-    loss = min(candidates, key=lambda one: ("loss" not in one.name.lower(), not one.is_result), default=None)
-    if loss is None:
-        return is_back, carries_on
-    namesakes = ((one, [c for c in one.measures if (c.base, c.split) == (loss.base, loss.split)]) for one in training)
-    stated, values = merged((one.positions, columns[0].values) for one, columns in namesakes if columns)
+    scores = [one for one in training[0].measures if len(resets) and one.takes_split]
+    loss = sorted(scores, key=lambda one: ("loss" not in one.name.lower(), not one.is_result))[:1]
+    namesakes = (
+        [(one.positions, c.values) for c in one.measures if loss and c.name == loss[0].name] for one in training
+    )
+    stated, values = merged(some[0] for some in namesakes if some)
     for number, (first, row) in enumerate(pairwise([0, *np.searchsorted(stated, resets).tolist()])):
-        if row - first < RECURS or row == len(values):
-            continue
-        width = min(max((row - first) // 10, 1), 10)
-        start, before, after = (np.median(values[at : at + width]) for at in (0, row - width, row))
-        noise = np.median(np.abs(np.diff(values[first:row][-10 * width :])))
-        is_back[number] = abs(values[row] - values[0]) < abs(before - values[0]) / 2 > noise
-        jump = max(abs(after - before), abs(values[row] - before))
-        has_fallen = abs(start - before) > min(RECURS, row - first - 2) * noise
-        carries_on[number] = has_fallen and jump < min(0.4 * abs(start - before), max(RECURS * noise, abs(before) / 10))
+        if row - first >= RECURS and row < len(values):
+            width = min(max((row - first) // 10, 1), 10)
+            start, before, after = (np.median(values[at : at + width]) for at in (0, row - width, row))
+            noise, fall = np.median(np.abs(np.diff(values[first:row][-10 * width :]))), abs(start - before)
+            is_back[number] = abs(values[row] - values[0]) < abs(before - values[0]) / 2 > noise
+            jump = max(abs(after - before), abs(values[row] - before))
+            carries_on[number] = RECURS * noise < fall and jump < min(0.4 * fall, max(RECURS * noise, abs(before) / 10))
     return is_back, carries_on
 
 
@@ -199,7 +172,9 @@ def _interludes(loops: Loops) -> Bools:
 
 def _pauses(main: Template) -> Ints:
     """The rows that come after an unusually long wait."""
-    if main.records.times is None or len(main) < RECURS:
-        return main.positions[:0]
-    waits = np.diff(main.records.times)
-    return main.positions[1:][waits > max(10 * np.median(waits[:SAMPLED]), _SHORTEST_PAUSE)]
+    waits = (
+        np.zeros(len(main))
+        if main.records.times is None
+        else np.diff(main.records.times, prepend=main.records.times[0])
+    )
+    return main.positions[waits > max(10 * np.median(waits[:SAMPLED]), SHORTEST_PAUSE)]

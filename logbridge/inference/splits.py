@@ -1,26 +1,21 @@
-"""Which split each measurement belongs to, as its own line states it."""
+"""Makes a template of a reader's records, with the split of each column as its own line states it."""
 
 from dataclasses import replace
 
+from logbridge.inference.columns import Column, Template
 from logbridge.inference.printed_names import parse_name
 from logbridge.model import vocabulary
 from logbridge.model.observations import Field, Records
 
 
-def with_splits(records: Records) -> Records:
-    """Sets `split` on every field, and on the rows as a whole if they open with one."""
+def template_of(records: Records) -> Template:
     line = _Line(records.split, is_printed=bool(records.sample))
-    lengths = _lengths_of_splits(records.fields)
-    fields = [field if field in lengths else replace(field, split=line.split_of(field)) for field in records.fields]
-    return replace(records, fields=fields, split=line.opening)
-
-
-def _lengths_of_splits(fields: list[Field]) -> list[Field]:
-    """Neighbours such as `train steps: 90, val steps: 10`, which speak for no value."""
-    counts = [field for field in fields if vocabulary.counter_word(field.name) and parse_name(field.name)[0]]
-    if len({parse_name(count.name)[0] for count in counts}) < 2:
-        return []
-    return counts if fields.index(counts[-1]) - fields.index(counts[0]) < len(counts) else []
+    # Neighbours such as `train steps: 90, val steps: 10` speak for no value.
+    counts = {at: parse_name(one.name)[0] for at, one in enumerate(records.fields) if vocabulary.counter_word(one.name)}
+    lengths = [at for at, split in counts.items() if split and {counts.get(at - 1), counts.get(at + 1)} - {None, split}]
+    fields = [one if at in lengths else replace(one, split=line.split_of(one)) for at, one in enumerate(records.fields)]
+    columns: list[Field] = [Column(**vars(one), slot=at) for at, one in enumerate(fields)]
+    return Template(replace(records, fields=columns, split=line.opening))
 
 
 class _Line:
