@@ -114,7 +114,9 @@ class Template:
         """As `epochs=90, batch=32, weight_decay=0.01, iou=0.7` is."""
         words = [one.word for one in self.columns if not (one.moves and one.is_decimal)]
         options = [one for one in self.columns if vocabulary.has_word(one.name, vocabulary.OPTIONS)]
-        return len(options) + sum(word in ("setting", "size", "rate") for word in words) >= RECURS and not self.is_counting
+        return (
+            len(options) + sum(word in ("setting", "size", "rate") for word in words) >= RECURS and not self.is_counting
+        )
 
     @cached_property
     def training_words(self) -> set[str]:

@@ -87,7 +87,9 @@ class Placer:
         if not (counter and axis.counter and counter.is_whole and _may_agree(counter, axis.counter, template)):
             return None
         steps, agrees = self._nearest(template, counter)
-        if counter.role == "step" and axis.unit == "step":
+        # Buffered prints may all come after the bar has ended, the last of them at its last step.
+        is_late = counter.word == "counter" and counter.values[-1] == axis.steps[-1] and not falls(counter.values).any()
+        if axis.unit == "step" and (counter.role == "step" or (is_late and len(axis.firsts) == 1)):
             return steps
         return np.where(agrees, steps, axis.steps[axis.row_at(template.positions)]) if share(agrees) >= 0.7 else None
 

@@ -55,7 +55,7 @@ RULES = (
     Rule("fixed", "ignored", "it is a whole number that never changes",
          lambda e: e.fixed and e.rows > 1 and e.word not in ("score", "resource")),
     Rule("beside-result", "metric", "it is on a line of results",
-         lambda e: e.beside_score and (e.naming == "firm" or e.varies or e.decimal or e.line != "recurring")),
+         lambda e: e.beside_score and (e.naming == "firm" or e.decimal or e.line != "recurring" or not e.alone)),
     Rule("counted", "metric", "it changes on a line that counts along with training",
          lambda e: e.line != "recurring" and (e.naming == "firm" or e.decimal or not e.alone)
          and (e.varies or (e.naming == "firm" and (e.line == "training" or e.word == "resource")))),

@@ -66,7 +66,8 @@ _SETTING = r"""^\W*[\w.-]+['"]? *(?:[:=]|\.{3,}) *\S*$|Namespace\(|(?:[\w'"][=:]
 _SPLIT = r"\b(?:val|valid|validation|test|eval|evaluation|train|dev)\b"
 # A line that opens a phase says so with one of these, or is little more than the split's name.
 _BANNER = (
-    r"(?i)\b(?:validating|evaluating|testing|training)\b(?! (?:loss|acc|time))|^\W*(?:validation|evaluation|test) on |验证|测试|评估|训练"
+    r"(?i)\b(?:validating|evaluating|testing|training)\b(?! (?:loss|acc|time))|验证|测试|评估|训练"
+    r"|^\W*(?:validation|evaluation|test) on "
     rf"|\b(?:run|running|start\w*|begin\w*|performing|results?|metrics|performance|epoch|evaluate)\b.*{_SPLIT}"
     rf"|{_SPLIT}.*\b(?:results?|metrics|phase|mode|epoch|stats|summary|performance|start\w*)\b"
 )

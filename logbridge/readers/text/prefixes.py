@@ -35,7 +35,8 @@ _PREFIXES = (
     r"§s *\t *№ *(?:\t|$)",  # Kaggle
     r"(?:__main__|root|[a-z_]+(?:\.[a-z_§]+)+)(?: - | \| |: (?!§))",  # a logger's name
     rf"[\[(]?(?!{_MESSAGE_WORD}){_NAME}[ \])|:\[-]+(?={_STAMP})",  # a host's or a program's name
-    rf"(?!wandb: )(?:(?!{_MESSAGE_WORD}\W*§)[^{_STAMP}%]){{0,80}}?\b{_LEVEL}\b *\]?(?::[^\W\d][\w.§-]*:)?",  # up to a level
+    # Anything up to a level.
+    rf"(?!wandb: )(?:(?!{_MESSAGE_WORD}\W*§)[^{_STAMP}%]){{0,80}}?\b{_LEVEL}\b *\]?(?::[^\W\d][\w.§-]*:)?",
     rf"\t?(?:[^\s]{{1,80}}\t){{1,3}}{_LEVEL}\t",  # the same, in columns parted by tabs
 )
 _PREFIX = regex(rf" *(?! )(?:{'|'.join(_PREFIXES)})(?:(?<!\|) *(?:[-|:]|>>|=>|->)+(?: |(?=[^\W\d]|\[)))?")
