@@ -66,7 +66,7 @@ def _runs(
     if not (training := training_lines(templates, said.free_text, asked_for)):
         return []
     if said.free_text:
-        said = replace(said, params=off_lines(said.params, [*filter(reports_progress, templates + copies)]))
+        said = replace(said, params=off_lines(said.params, [*training, *filter(reports_progress, templates + copies)]))
     launches = find_launches(find_loops(training, templates), training, templates, said, options)
     placer = Placer(Axis(launches, options.single_run), templates, training, said.marks)
     witness = Witness(placer, [one for one in templates if one.columns], said.free_text, asked_for)

@@ -87,7 +87,11 @@ def _fits(piece: Curve, other: Curve) -> bool:
     own, theirs, (shared, differing) = piece.rows, other.rows, piece.overlap(other)
     line, rival = own.template, theirs.template
     same_pace = own.is_stepwise == theirs.is_stepwise or piece.column.is_evaluation
-    if own is theirs or (own.origin is theirs.origin and own.heading != theirs.heading):
+    if (
+        own is theirs
+        or (piece.column.echo and differing)
+        or (own.origin is theirs.origin and own.heading != theirs.heading)
+    ):
         return False
     if shared and differing <= FEW * shared and (same_pace or shared > len(piece) / 2):
         return True

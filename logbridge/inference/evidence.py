@@ -28,6 +28,8 @@ class Evidence:
         self.every_step = placed.leads or self.pace >= max(RECURS, 0.6 * log.training_rows)
         self.in_text = log.in_text
         self.in_prose = " " in template.lead and not template.counters  # as in `uploaded shard, delay: 0.3`
+        self.in_list = column.name[-1:].isdigit() and f"{column.base.rpartition('_')[0]}_2" in template.bases
+        self.in_list &= not has_word(column.name, ("per", "class"))  # `offset [0.1, 0.2, 0.3]`
         self.alone = len(template.measures) == 1
         self.word, self.split, self.loop = column.word, column.split, column.loop
         self.stated = "metric" if column.verbatim and column.role == "unknown" else column.role
@@ -136,7 +138,7 @@ def _is_result(one: Column) -> bool:
 
 def _counts_up(one: Column) -> bool:
     """A running total of tokens or samples is worth a chart."""
-    if one.word == "resource" or has_word(one.name, ("tokens", "samples", "examples")):
+    if one.word == "resource" or has_word(one.name, ("tokens", "samples", "examples", "images")):
         return False
     is_named = one.word == "counter" or has_word(one.name, STEPS | GLOBAL_STEPS)
     return one.moves and one.is_steady if is_named else one.word in ("other", "count") and one.is_regular

@@ -21,18 +21,16 @@ class Headings:
         self._positions, codes = merged((at, np.full(len(at), code_of[text])) for text, at in stated)
         self._texts, self._codes = list(code_of), codes.astype(np.int64)
 
-    def parting(self, rows: Ints, keys: Ints) -> dict[str, Bools | slice]:
+    def parting(self, rows: Ints, keys: Ints) -> list[tuple[str, Bools | slice]]:
         """Rows that share a step are about different things if they stand under `On CIFAR` and `On SVHN` in turn."""
-        if share(~changes(keys)) >= MOST / 2:
-            below, count = np.searchsorted(rows, self._positions), len(self._texts)
-            # A heading that stands above most rows tells none apart.
-            tops = np.bincount(np.unique(below * count + self._codes) % count, minlength=count)
-            is_telling, above = (below < len(rows)) & (tops[self._codes] < MOST * len(rows)), np.zeros_like(rows)
-            above[below[is_telling]] = self._codes[is_telling]
-            is_resolved = share(changes(np.sort(np.cumsum(changes(keys)) * count + above))) > 1 - FEW / 2
-            if is_resolved and share(above > 0) >= MOST and len(codes := np.unique(above)) <= COMPARED:
-                return {self._texts[code]: above == code for code in codes}
-        return {"": slice(None)}
+        below, count = np.searchsorted(rows, self._positions), len(self._texts)
+        # A heading that stands above most rows tells none apart.
+        tops = np.bincount(np.unique(below * count + self._codes) % count, minlength=count)
+        is_telling, above = (below < len(rows)) & (tops[self._codes] < MOST * len(rows)), np.zeros_like(rows)
+        above[below[is_telling]] = self._codes[is_telling]
+        codes, told_apart = np.unique(above), changes(np.sort(np.cumsum(changes(keys)) * count + above))
+        is_resolved = share(told_apart) > 1 - FEW / 2 and share(above > 0) >= MOST and len(codes) <= COMPARED
+        return [(self._texts[code], above == code) for code in codes] if is_resolved else []
 
     def above(self, position: int) -> str:
         row = latest(self._positions, np.array([position]))[0]

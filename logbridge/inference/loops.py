@@ -121,7 +121,10 @@ def _with_borrowed_step(own: Loops, training: list[Template], others: list[Templ
     main = own if len(training) == 1 else own.take(np.isin(own.positions, training[0].positions))
     if fits := [(one, one.step, fit) for one in others if one.step and (fit := _fit(one, one.step, main)) >= MOST]:
         lender, step, _ = min(fits, key=lambda one: (preference(one[1]), -one[2], -len(one[0])))
-        epoch = spread(own.epoch, own.positions, lender.positions) if own.epoch and own.epoch.is_whole else None
+        is_heading = bool(lender.positions[0] < own.positions[0] and len(lender) <= len(own.positions))
+        epoch = (
+            spread(own.epoch, own.positions, lender.positions, is_heading) if own.epoch and own.epoch.is_whole else None
+        )
         return Loops(lender.positions, lender.epoch or epoch, step, lender.is_bar)
     return replace(
         own, step=_from_fractions(own.epoch, training + others) if own.epoch and not own.epoch.is_whole else None

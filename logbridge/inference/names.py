@@ -13,7 +13,7 @@ from logbridge.inference.thresholds import COMPARED, RECURS
 from logbridge.model import vocabulary
 from logbridge.model.vocabulary import ACCURACIES, DETECTION_SCORES, LOSSES, SECOND_SETS, SPLITS
 
-_WORD = re.compile(r"[^\W_](?:[\w@.+-]*[^\W_])?")
+_WORD = re.compile(r"(?<![\w@./+-])[^\W_](?:[\w@+-]{0,30}[^\W_])?(?![\w@/+-]|\.\w)")  # no part of a path
 _SPLIT = re.compile(r"(?:(?:train|val|test|eval)/)?")
 _FILLERS = vocabulary.word_set("on of the for in at with and set results result")
 

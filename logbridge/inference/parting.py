@@ -46,9 +46,8 @@ def by_label(template: Template, path: str = "") -> list[Template]:
     if vocabulary.LOSSES & template.training_words or sum(not one.name for one in columns) > 1:
         columns = [one for one in columns if one.name]  # a bare number before a loss counts batches
     if not set(template.measures) - set(columns[:1]) or not columns or not _takes_turns(label := columns[0]):
-        grouped = {
-            one: replace(one, name=path + one.name, loose=True) for one in template.measures if path and one.name
-        }
+        named = (one for one in template.measures if path and one.word not in ("none", "counter"))
+        grouped = {one: replace(one, name=path + one.name, loose=True) for one in named}
         return [template.having([grouped.get(one, one) for one in template.columns]) if path else template]
     template = template.having([replace(one, role="label") if one is label else one for one in template.columns])
     word = vocabulary.label_word(label.name) or label.base or "row"
@@ -63,7 +62,7 @@ def _takes_turns(label: Column) -> bool:
     sizes = np.unique(label.values, return_counts=True)[1]
     if vocabulary.label_word(label.name) in vocabulary.INDEXES:
         return len(sizes) <= SAMPLED
-    is_few = len(sizes) < COMPARED and label.values.min() <= 1 and np.ptp(sizes) <= 1 and label.total is None
+    is_few = label.values.max() <= len(sizes) < COMPARED and np.ptp(sizes) <= 1 and label.total is None
     return bool(is_few and resets > 1) and label.word != "label" and share(changes(label.values)) > MOST
 
 

@@ -40,7 +40,8 @@ def settle(origin: Placed, template: Template, keys: Ints, axis: Axis, headings:
         return [Rows(origin, template, keys, is_stepwise, is_pass)]
     template, keys = _last_prints(template, keys, False, True) if is_pass else (template, keys)
     found = []
-    for heading, rows in headings.parting(template.positions, keys).items():
+    is_crowded = share(~changes(keys) & ~template.repeats()) >= MOST / 2
+    for heading, rows in (is_crowded and headings.parting(template.positions, keys)) or [("", slice(None))]:
         part, own = template.take(rows), keys[rows]
         part, own = (part, own) if is_pass else _last_prints(part, own, has_own_step, False)
         is_told_apart = part.step or (part.epoch and (changes(part.epoch.values) & ~changes(own)).any())

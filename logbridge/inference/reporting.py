@@ -16,7 +16,7 @@ from logbridge.model.plan import ColumnDecision, Plan
 from logbridge.model.run import Run, curve_role
 
 _MOST_LISTED = 5
-_GUESSES = ("size", "running-count", "side-message", "no-sign")
+_GUESSES = ("size", "running-count", "side-message", "vector", "no-sign")
 
 
 class Decided:

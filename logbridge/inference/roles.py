@@ -61,6 +61,7 @@ RULES = (
          and (e.varies or (e.naming == "firm" and (e.line == "training" or e.word == "resource")))),
     Rule("side-message", "ignored", "it is in a message about something other than training",
          lambda e: e.in_prose and e.alone and not (e.decimal and (e.word in ("resource", "score") or e.split))),
+    Rule("vector", "ignored", "it is in a list that names no score", lambda e: e.in_list and not e.split),
     Rule("own-line", "metric", "it is named, and changes at training's pace",
          lambda e: (e.pace >= RECURS or e.word == "resource") and (e.varies or e.every_step)
          and (e.decimal or (e.alone and (e.every_step or e.word != "other")))

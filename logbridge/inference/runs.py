@@ -37,7 +37,7 @@ class Launches:
 def find_launches(
     loops: Loops, training: list[Template], templates: list[Template], said: Observations, options: ReadOptions
 ) -> Launches:
-    restated, paused = restated_settings(said.params, loops.positions), _pauses(training[0])
+    restated, paused = restated_settings(said.params, loops.positions), _pauses(training)
     kinds = ("resume",), ("finished",), ("error", "cancelled")
     resumes, finishes, stops = ([mark.position for mark in said.marks if mark.kind in some] for some in kinds)
     turns = [loops.positions[changes(values)] for values in _repeats(loops, templates).values()]
@@ -108,7 +108,7 @@ def _is_at_start(outer: Column, step: Column | None, row: int, origin: int) -> b
     counts = outer.values
     if step and (outer is step or counts[row] == counts[row - 1]) and step.values[row] > max(step.values[origin], 1):
         return False
-    return outer is step or bool(counts[row] <= min(counts[origin], max(2, 2 * interval(counts[origin:row][:SAMPLED]))))
+    return outer is step or bool(counts[row] <= min(counts[origin], max(2, 2 * interval(counts[:SAMPLED]))))
 
 
 def _at_training_rows(column: Column, template: Template, loops: Loops) -> Floats:
@@ -170,11 +170,7 @@ def _interludes(loops: Loops) -> Bools:
     return gaps > np.median(gaps[is_next]) if is_next.any() else is_next
 
 
-def _pauses(main: Template) -> Ints:
-    """The rows that come after an unusually long wait."""
-    waits = (
-        np.zeros(len(main))
-        if main.records.times is None
-        else np.diff(main.records.times, prepend=main.records.times[0])
-    )
-    return main.positions[waits > max(10 * np.median(waits[:SAMPLED]), SHORTEST_PAUSE)]
+def _pauses(training: list[Template]) -> Ints:
+    """The training rows that come after an unusually long wait."""
+    stated, times = merged((one.positions, one.records.times) for one in training if one.records.times is not None)
+    return stated[1:][np.diff(times) > max(10 * interval(times[:SAMPLED]), SHORTEST_PAUSE)]

@@ -73,6 +73,7 @@ def _weight(template: Template) -> float:
         (template.is_echo, 0.01),
         (template.is_eval, (1 if template.is_counting else 0.2) * (1 if results else 0.1)),
         (any("loss" in one.name.lower() or one.role == "metric" for one in results), 20),
+        (template.is_counting and any(one.is_score and has_word(one.name, ("cost",)) for one in template.measures), 20),
         (bool(results), 3),
         (any(one.is_score and one.moves and (one.word != "rate" or template.counters) for one in template.measures), 1),
         (template.is_counting and len(template.measures) >= RECURS, 0.3),

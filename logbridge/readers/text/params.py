@@ -10,7 +10,7 @@ from logbridge.readers.text.scan import Line
 
 _MOST_WORDS = 5  # more after a colon are a sentence
 _LONGEST_NAME = 500
-_CONTAINER = re.compile(rf"""\b[A-Z]\w*\((?={KEY}=)|\{{(?= *['"]?{KEY}['"]? *[:=])""")
+_CONTAINER = re.compile(rf"""\b(?:[A-Z]\w*|dict)\((?={KEY}=)|\{{(?= *['"]?{KEY}['"]? *[:=])""")
 _COMMAND = re.compile(r"python|\.py\b|torchrun|deepspeed|accelerate")
 _FLAG = re.compile(rf"(?<!\S)--({KEY})(?:[= ](?!--)({QUOTED}|\S+))?")
 # One that is never closed is given up where the next begins, not at the end of the line.
@@ -123,7 +123,7 @@ class _Block:
 
 
 def _is_value(text: str) -> bool:
-    if text.startswith(("[", "(", "{")) or re.fullmatch(QUOTED, text.rstrip("})]")):
+    if text.startswith(("[", "(", "{", "dict(")) or re.fullmatch(QUOTED, text.rstrip("})]")):
         return True
     return bool(text.strip("=-*#~")) and text.count(" ") < _MOST_WORDS and not _NOT_A_VALUE.search(text)
 

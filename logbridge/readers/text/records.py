@@ -187,5 +187,7 @@ def _name_by_header(records: Records, row: Row, names: list[str], by_class: bool
         _name_bare_list(records)
     label, records.lead = records.lead, ""
     if label.lower() in vocabulary.SPLITS and not by_class:
+        if not any(names) and len(records.fields) == 2 and (records.fields[1].values % 1).any():  # `20 train 0.52`
+            records.fields[1].name = "value"
         return replace(records, split=vocabulary.SPLITS[label.lower()])
     return records if label.lower() in ("", "all", "overall", "total") else _under(records, label)
