@@ -79,9 +79,8 @@ class Witness:
             pace > 1 and template.epoch and template.epoch.name
         ):
             return "counted", pace
-        is_live = (pace > 1 or (len(at) > BLOCK and template.is_counting)) and any(
-            c.moves or c.is_evaluation for c in results
-        )
+        is_live = pace > 1 and any(one.moves or one.is_evaluation for one in results)
+        is_live |= len(at) > BLOCK and template.is_counting and any(c.is_score and c.moves for c in template.measures)
         if (
             is_live
             or placed.leads
@@ -94,14 +93,15 @@ class Witness:
         # An epoch's learning rate comes just before its first training row, and so does a block's first value.
         gap = np.median(np.append(axis.positions, END)[np.searchsorted(axis.positions, at)] - at) if pace > 1 else 0
         lead = BLOCK if template.has_score and (pace > 1 or template.step) else 0
-        lead = max(lead, gap if pace >= MOST * self.training_rows else min(gap, BLOCK))
+        is_block = pace >= MOST * self.training_rows and (pace > BLOCK or any(one.moves for one in template.measures))
+        lead = max(lead, gap if is_block else min(gap, BLOCK))
         begins = axis.positions[axis.firsts] - lead
         begins[0] = min(begins[0], self._placer.first_step if lead else END)
         if (rows := at >= begins[launch]).all():
             return "recurring" if pace > 1 else "once", pace
         # Settings come back with each relaunch, even one that leaves no trace in the counters.
         is_few = any(len(np.unique(one.values)) <= max(5, pace / 2) for one in template.measures[:1])
-        if pace < 2 or (is_few and pace <= len(axis.steps) / 4) or not rows.any():
+        if pace < 2 or (is_few and pace <= max(len(axis.steps) / 4, RECURS)) or not rows.any():
             return "preamble", pace
         placed.template, placed.steps = template.take(rows), placed.steps[rows]
         return "recurring", pace

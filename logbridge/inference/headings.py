@@ -1,5 +1,7 @@
 """Lines that say what the lines below them are about, such as `Evaluating on CIFAR` or `Client 2`."""
 
+import re
+
 import numpy as np
 
 from logbridge.inference.arrays import changes, latest, merged, share
@@ -8,10 +10,12 @@ from logbridge.inference.thresholds import BLOCK, COMPARED, FEW, MOST
 from logbridge.model.run import Bools, Ints
 from logbridge.model.vocabulary import label_word
 
+_FILE = re.compile(r"\w\.[a-z]{2,4}\b")
+
 
 class Headings:
     def __init__(self, texts: dict[str, Ints], templates: list[Template]) -> None:
-        stated = [*texts.items()]
+        stated = [(text, at) for text, at in texts.items() if not _FILE.search(text)]
         for one in (one for one in templates if not one.measures):
             stated += [(one.records.split, one.positions)] if one.records.split else []  # `TEST 100/120`
             for label in one.columns:

@@ -12,7 +12,7 @@ _FILL = "━─╸╺█▏▎▍▌▋▊▉░▒▓■□"
 # Each names the bar's own values `after`, and text that is not the bar's `glued`.
 _TQDM = (
     rf"(?:§%(?:\|[^|]*\|)? *|\|[^|\w]*\| *|(?<![§/]))(?:{_COUNT}|(?P<open>§) ?[a-z]+(?= \[§:))"
-    rf" \[{_TIME}(?:<{_TIME})?(?:, +{_RATE})?(?P<after>(?:[^\[\]]|\[[^\[\]]*\])*)(?:\](?P<glued>.*))?$"
+    rf" \[(?!§s\]){_TIME}(?:<{_TIME})?(?:, +{_RATE})?(?P<after>(?:[^\[\]]|\[[^\[\]]*\])*)(?:\](?P<glued>.*))?$"
 )
 _RICH = rf"(?:§% +)?[{_FILL}][{_FILL} ]*(?:§% +)?{_COUNT}(?:(?: +|<)(?:{_RATE}|{_TIME}|•)(?=[ <]|$))*(?P<after>.*)"
 _KERAS = (

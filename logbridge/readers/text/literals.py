@@ -21,7 +21,7 @@ def literal(text: str) -> Any:
     if not _OPENING.search(text):
         text = text.rstrip("})]")  # the end of a dict or a call printed over several lines
     value, end = literal_at(text, 0)
-    return value if _OPENING.match(text) and end >= len(text) else _scalar(text)
+    return value if _OPENING.match(text) and not text[end:].strip(")]}, ") else _scalar(text)
 
 
 def literal_at(text: str, start: int, depth: int = 0) -> tuple[Any, int]:

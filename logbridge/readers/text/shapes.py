@@ -27,7 +27,9 @@ _NOISE = regex(
 )
 # `pprint` wraps a long string anywhere, so a name and its value can be on different lines: ` "0.5, 'acc': "`.
 _WRAPPED_STRING = regex(r"""^(?:\((["'])(?:(?!\1).)* \1| (["'])(?:(?!\2).)*(?: \2|\2\)))$""")
-_PART_OF_TENSOR = regex(r"\[\[§|§\]\]|^[^\w\[\]]*\][\s,]*$|^\s*\[[^\w\]]*$|^\s*\[(?:[№, ]{7,}|[^\w\]/]{100,})\][\s,]*$")
+_PART_OF_TENSOR = regex(
+    r"\[\[ *§|§\]\]|^[^\w\[\]]*\][\s,]*$|^\s*\[[^\w\]]*$|^\s*\[(?:[№, ]{7,}|[^\w\]/]{100,})\][\s,]*$"
+)
 _GLUED_WARNING = (
     r"(?:[A-Z]:\\|[^\W\d]|[/.<])[\w§./\\<>@+~-]{0,300}(?:\.py|>):№: \w*Warning: .*"
     r"|(?<=§)[%|, ]*(?:WARNING|\w*Warning): ?(?! ?§).*"
