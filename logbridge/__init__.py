@@ -8,14 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from logbridge.jobs.backfill import backfill as backfill
-    from logbridge.jobs.batch import read as read
-    from logbridge.jobs.convert import convert as convert
-    from logbridge.jobs.convert import write as write
-    from logbridge.jobs.inspect import inspect as inspect
-    from logbridge.jobs.undo import undo as undo
-    from logbridge.jobs.verify import verify as verify
-    from logbridge.jobs.view import view as view
+    from logbridge.api.backfill import backfill as backfill
+    from logbridge.api.convert import convert as convert
+    from logbridge.api.convert import write as write
+    from logbridge.api.inspect import inspect as inspect
+    from logbridge.api.read import read as read
+    from logbridge.api.undo import undo as undo
+    from logbridge.api.verify import verify as verify
+    from logbridge.api.view import view as view
     from logbridge.model.errors import CredentialsError as CredentialsError
     from logbridge.model.errors import DestinationError as DestinationError
     from logbridge.model.errors import LimitError as LimitError
@@ -44,13 +44,13 @@ else:
     _MODULES = {
         name: module
         for module, names in {
-            "jobs.backfill": "backfill",
-            "jobs.batch": "read",
-            "jobs.convert": "convert write",
-            "jobs.inspect": "inspect",
-            "jobs.undo": "undo",
-            "jobs.verify": "verify",
-            "jobs.view": "view",
+            "api.backfill": "backfill",
+            "api.read": "read",
+            "api.convert": "convert write",
+            "api.inspect": "inspect",
+            "api.undo": "undo",
+            "api.verify": "verify",
+            "api.view": "view",
             "model.errors": "CredentialsError DestinationError LimitError LogbridgeError NoCurvesError"
             " SettingsError SourceError",
             "model.notices": "Notice",

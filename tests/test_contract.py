@@ -13,7 +13,7 @@ import pytest
 
 import logbridge
 from logbridge import DestinationError, Run, Series, SourceError, WriteOptions
-from logbridge.jobs import registry
+from logbridge.config import plugins
 from logbridge.sources.opening import open_source
 
 ROWS = [{"epoch": n, "loss": 1 / n, "val_loss": 2 / n} for n in range(1, 9)]
@@ -47,15 +47,15 @@ def write(run, name, folder):
 
 
 def test_every_plugin_loads():
-    assert registry.broken_plugins() == []
+    assert plugins.broken_plugins() == []
 
 
-@pytest.mark.parametrize("name", registry.writer_names())
+@pytest.mark.parametrize("name", plugins.writer_names())
 class TestWriter:
     @pytest.fixture
     def writer(self, name, tmp_path):
         """A new one at each call, so that only what is in the destination counts."""
-        return lambda: registry.load_writer(name)(WriteOptions(out=tmp_path / "out"))
+        return lambda: plugins.load_writer(name)(WriteOptions(out=tmp_path / "out"))
 
     def test_a_run_reads_back_as_the_writer_says(self, name, writer, tmp_path):
         outcome = write(make_run(), name, tmp_path / "out")
@@ -101,20 +101,20 @@ def samples(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     for name, text in SAMPLES.items():
         (folder / name).write_text(text)
-    for name in registry.writers():
+    for name in plugins.writers():
         write(make_run(), name, folder / name)
     if more := request.config.getoption("--samples"):
         shutil.copytree(more, folder / "more")
-    found = {name: [] for name in registry.reader_names()}
+    found = {name: [] for name in plugins.reader_names()}
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        scores = registry.scores(open_source(path))
+        scores = plugins.scores(open_source(path))
         with suppress(SourceError):  # a writer's locks and marks hold no run
             if max(scores.values()) > 0 and logbridge.read(path, format=(best := max(scores, key=scores.get))):
                 found[best].append(path)
     return found
 
 
-@pytest.mark.parametrize("name", registry.reader_names())
+@pytest.mark.parametrize("name", plugins.reader_names())
 class TestReader:
     @pytest.fixture
     def files(self, name, samples):
@@ -145,10 +145,10 @@ class TestReader:
         for index, damaged in enumerate(OTHER_CONTENT + cuts):
             path = Path(tmp_path, f"damaged{index}")
             path.write_bytes(damaged)
-            assert 0 <= registry.load_reader(name).score(open_source(path)) <= 1
+            assert 0 <= plugins.load_reader(name).score(open_source(path)) <= 1
             with suppress(SourceError):
                 for run in logbridge.read(path, format=name):
                     assert {value for _, values in points(run).values() for value in values} <= known
 
     def test_it_claims_no_empty_folder(self, name, tmp_path):
-        assert registry.load_reader(name).score(open_source(tmp_path)) == 0
+        assert plugins.load_reader(name).score(open_source(tmp_path)) == 0

@@ -7,12 +7,12 @@ from tensorboard.compat.proto.event_pb2 import Event
 
 import logbridge
 from logbridge import LimitError, Series, SourceError
+from logbridge.codecs.tfevents import frame
 from logbridge.inference.overlaps import resolve_overlaps
 from logbridge.model import limits
 from logbridge.readers.settings import read_settings
 from logbridge.readers.text import scan
 from logbridge.sources.opening import open_source
-from logbridge.wire.tfevents import frame
 
 LOG = "".join(f"epoch {n} loss {1 / n:.4f}\n" for n in range(1, 6))
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from tensorboard.compat.proto.event_pb2 import Event
 
+from logbridge.codecs import tfevents, wandb
 from logbridge.model import limits
-from logbridge.wire import tfevents, wandb
 
 MEMORY, SECONDS = 2 * 2**30, 60
 MIB = 2**20

@@ -15,7 +15,7 @@ from logbridge.cli.convert import show_open_commands
 from logbridge.cli.terminal import LOUD, console, counted, inert, one_line, print_json, say
 
 if TYPE_CHECKING:
-    from logbridge.jobs.backfill.report import ArchiveReport, Row
+    from logbridge.archive.report import ArchiveReport, Row
 
 IMPORT_OUTCOMES = (
     "converted",

@@ -11,9 +11,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from logbridge.api.explain import Explanation, Point
+from logbridge.api.inspect import CurveSummary
 from logbridge.cli.terminal import console, counted, inert, one_line
-from logbridge.jobs.explain import Explanation, Point
-from logbridge.jobs.inspect import CurveSummary
 from logbridge.model.run import Run, Series
 
 BARS = "▁▂▃▄▅▆▇█"

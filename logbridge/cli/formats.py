@@ -15,17 +15,17 @@ def formats(as_json: bool) -> None:
     Example:
       logbridge formats
     """
-    from logbridge.jobs import registry
+    from logbridge.config import plugins
 
-    readers = {name: reader.description for name, reader in registry.readers().items()}
-    writers = {name: writer.description for name, writer in registry.writers().items()}
+    readers = {name: reader.description for name, reader in plugins.readers().items()}
+    writers = {name: writer.description for name, writer in plugins.writers().items()}
     if as_json:
-        print_json({"readers": readers, "writers": writers, "broken": registry.broken_plugins()})
+        print_json({"readers": readers, "writers": writers, "broken": plugins.broken_plugins()})
         return
     page = click.HelpFormatter()
     for heading, descriptions in (("Readers (found by content, or --format)", readers), ("Writers (--to)", writers)):
         with page.section(heading):
             page.write_dl(list(descriptions.items()) or [("none", "")])
     say(inert(page.getvalue().rstrip()), err=False)
-    for fault in registry.broken_plugins():
+    for fault in plugins.broken_plugins():
         say(f"Warning: {inert(fault)}")

@@ -13,7 +13,7 @@ from logbridge.cli.options import Command, json_option, read_options, sources_ar
 from logbridge.cli.terminal import counted, one_line, print_json, say, show_error, show_labelled, show_notices
 
 if TYPE_CHECKING:
-    from logbridge.jobs.inspect import Inspection, RunSummary
+    from logbridge.api.inspect import Inspection, RunSummary
     from logbridge.model.run import Note, Run
 
 PARAMS_LENGTH = 130

@@ -68,9 +68,9 @@ def _typed(text: str) -> Any:
 
 def _completion(kind: str) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:
     def complete(_context: click.Context, _param: click.Parameter, start: str) -> list[CompletionItem]:
-        from logbridge.jobs import registry
+        from logbridge.config import plugins
 
-        names = registry.reader_names() if kind == "reader" else registry.writer_names()
+        names = plugins.reader_names() if kind == "reader" else plugins.writer_names()
         return [CompletionItem(name) for name in names if name.startswith(start)]
 
     return complete

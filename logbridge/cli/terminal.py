@@ -34,7 +34,7 @@ def console(stderr: bool = False) -> Console:
 
 def inert(text: object) -> str:
     """Text that can neither drive the terminal nor give away a credential."""
-    from logbridge.jobs.masking import mask_text
+    from logbridge.transform.masking import mask_text
 
     return mask_text(CONTROL.sub("\ufffd", COLOUR.sub("", str(text))))
 
@@ -101,7 +101,7 @@ def show_labelled(label: str, text: str, err: bool = True, colour: str | None = 
 def _show_unread(sample: str, err: bool) -> None:
     import shlex
 
-    from logbridge.jobs.refusal import pattern_for
+    from logbridge.loading.refusal import pattern_for
 
     say(f"    {one_line(sample)}", err)
     say(f"    {click.style(f'--pattern {shlex.quote(inert(pattern_for(sample)))}', fg='cyan')}", err)

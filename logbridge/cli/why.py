@@ -6,8 +6,8 @@ from collections import defaultdict
 
 import click
 
+from logbridge.api.why import NO_PLAN, FilePlan
 from logbridge.cli.terminal import counted, one_line, say, show_labelled
-from logbridge.jobs.why import NO_PLAN, FilePlan
 from logbridge.model.plan import ColumnDecision, ResetDecision
 
 ROLE_COLOURS = {"metric": "green", "system": "green", "summary": "green", "ignored": "yellow", "duplicate": "yellow"}

@@ -11,7 +11,7 @@ import numpy as np
 from logbridge.inference.arrays import changes, equal, falls, is_whole, merged, moves, share
 from logbridge.inference.printed_names import parse_name
 from logbridge.inference.thresholds import MOST, RECURS, SAMPLED
-from logbridge.model import vocabulary
+from logbridge.knowledge import vocabulary
 from logbridge.model.observations import Field, Records
 from logbridge.model.run import Bools, Ints
 

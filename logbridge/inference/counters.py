@@ -7,7 +7,7 @@ import numpy as np
 from logbridge.inference.arrays import changes, falls, share
 from logbridge.inference.columns import Column, Loop, Template
 from logbridge.inference.thresholds import LARGEST_STEP, MOST, RECURS
-from logbridge.model.vocabulary import AMOUNTS, BATCHES, EPOCHS, GLOBAL_STEPS, ROUNDS, SPLITS, STEPS, has_word
+from logbridge.knowledge.vocabulary import AMOUNTS, BATCHES, EPOCHS, GLOBAL_STEPS, ROUNDS, SPLITS, STEPS, has_word
 
 _MOST_NESTED = 8
 _PREFERENCE = (GLOBAL_STEPS, STEPS, BATCHES, {None}, ROUNDS, AMOUNTS)  # None is a counter with no name

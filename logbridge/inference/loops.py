@@ -11,8 +11,8 @@ from logbridge.inference.arrays import changes, falls, latest, merged, positions
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.counters import preference
 from logbridge.inference.thresholds import MOST, RECURS
+from logbridge.knowledge.vocabulary import BATCHES
 from logbridge.model.run import Bools, Ints
-from logbridge.model.vocabulary import BATCHES
 
 Unit = Literal["step", "batch", "epoch", "row"]
 

@@ -10,8 +10,8 @@ from logbridge.inference.curves import Curve
 from logbridge.inference.headings import Headings
 from logbridge.inference.printed_names import NUMBERED_SET, tidy
 from logbridge.inference.thresholds import COMPARED, RECURS
-from logbridge.model import vocabulary
-from logbridge.model.vocabulary import ACCURACIES, DETECTION_SCORES, LOSSES, SECOND_SETS, SPLITS
+from logbridge.knowledge import vocabulary
+from logbridge.knowledge.vocabulary import ACCURACIES, DETECTION_SCORES, LOSSES, SECOND_SETS, SPLITS
 
 _WORD = re.compile(r"(?<![\w@./+-])[^\W_](?:[\w@+-]{0,30}[^\W_])?(?![\w@/+-]|\.\w)")  # no part of a path
 _SPLIT = re.compile(r"(?:(?:train|val|test|eval)/)?")

@@ -7,7 +7,7 @@ import numpy as np
 from logbridge.inference.arrays import changes, equal, falls, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import COMPARED, MOST, RECURS, SAMPLED
-from logbridge.model import vocabulary
+from logbridge.knowledge import vocabulary
 
 _MOST_LOOPS = 8
 _LAST_RANK = 2**53  # stands for any beyond, infinity included

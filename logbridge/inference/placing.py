@@ -8,9 +8,9 @@ from logbridge.inference.arrays import START, changes, falls, latest, merged, po
 from logbridge.inference.axis import Axis
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import NEXT_LINE, RECURS
+from logbridge.knowledge.vocabulary import LOSSES
 from logbridge.model.observations import Mark
 from logbridge.model.run import Bools, Ints
-from logbridge.model.vocabulary import LOSSES
 
 
 @dataclass(eq=False)

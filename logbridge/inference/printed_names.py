@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from logbridge.model.vocabulary import SPLITS, is_learning_rate
+from logbridge.knowledge.vocabulary import SPLITS, is_learning_rate
 
 _WORDS = "|".join(sorted((word for word in SPLITS if word.isascii() or word[0] < "\u3000"), key=len, reverse=True))
 _IDEOGRAPHS = "|".join(word for word in SPLITS if word[0] >= "\u3000")

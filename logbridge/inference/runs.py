@@ -12,12 +12,12 @@ from logbridge.inference.loops import Loops, spread
 from logbridge.inference.resets import find_resets
 from logbridge.inference.settings import restated_settings
 from logbridge.inference.thresholds import MOST, RECURS, SAMPLED, SHORTEST_PAUSE
+from logbridge.knowledge.vocabulary import REPEATS, STAGES, label_word
 from logbridge.model import limits
 from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
 from logbridge.model.plan import ResetDecision, Verdict
 from logbridge.model.run import Bools, Floats, Ints
-from logbridge.model.vocabulary import REPEATS, STAGES, label_word
 
 _Sign = tuple[int, str, Bools | bool]  # a weight, its words, and at which resets it holds
 

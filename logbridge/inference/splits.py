@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.printed_names import parse_name
-from logbridge.model import vocabulary
+from logbridge.knowledge import vocabulary
 from logbridge.model.observations import Field, Records
 
 

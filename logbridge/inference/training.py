@@ -5,7 +5,7 @@ import numpy as np
 from logbridge.inference.arrays import falls
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import COMPARED, RECURS
-from logbridge.model.vocabulary import AMOUNTS, BATCHES, REWARDS, has_word, is_setting
+from logbridge.knowledge.vocabulary import AMOUNTS, BATCHES, REWARDS, has_word, is_setting
 
 
 def training_lines(templates: list[Template], free_text: bool, asked_for: set[str]) -> list[Template]:

@@ -1,1 +1,1 @@
-"""What is known of training frameworks, as data. `profiles` describes the files in `frameworks/`."""
+"""What is known of training logs, as data: their words, and a profile of each framework."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tomli
 
-from logbridge.model.observations import Role
+from logbridge.knowledge.vocabulary import Role
 
 FOLDER = Path(__file__).parent / "frameworks"
 

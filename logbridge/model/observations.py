@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from logbridge.knowledge.vocabulary import Role
 from logbridge.model.notices import Notice
 from logbridge.model.plan import Plan
 from logbridge.model.run import Bools, Floats, Ints, Status
 
-Role = Literal["unknown", "metric", "step", "epoch", "batch", "param", "label", "ignored"]
 MarkKind = Literal["checkpoint", "resume", "error", "cancelled", "finished"]
 
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from logbridge.knowledge.vocabulary import is_learning_rate, is_resource
 from logbridge.model.errors import LogbridgeError
 from logbridge.model.identity import Identity
 from logbridge.model.notices import Notice
 from logbridge.model.plan import ColumnRole, Plan
 from logbridge.model.source import Source
-from logbridge.model.vocabulary import is_learning_rate, is_resource
 
 if TYPE_CHECKING:
     import pandas

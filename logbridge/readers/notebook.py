@@ -6,6 +6,7 @@ from contextlib import suppress
 from html.parser import HTMLParser
 from typing import Any
 
+from logbridge.knowledge.vocabulary import split_in
 from logbridge.model import limits
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
@@ -13,7 +14,6 @@ from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.model.vocabulary import split_in
 from logbridge.readers.base import Reader
 from logbridge.readers.tabular import vocabulary
 from logbridge.readers.tabular.columns import TableBuilder

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.codecs.tfevents import looks_like_tfevents, read_records
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
@@ -17,7 +18,6 @@ from logbridge.readers.base import Reader
 from logbridge.readers.events import MALFORMED, described_run
 from logbridge.readers.points import Points
 from logbridge.readers.settings import flatten
-from logbridge.wire.tfevents import looks_like_tfevents, read_records
 
 # TensorFlow's numbers for its types: how each is packed, and the field that holds it otherwise.
 _DTYPES = {

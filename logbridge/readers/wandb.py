@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.codecs.wandb import INTERRUPTED, MAGIC, RESERVED, read_records, record_type
 from logbridge.model import limits
 from logbridge.model.errors import SourceError
 from logbridge.model.events import SCHEMA
@@ -22,7 +23,6 @@ from logbridge.readers.base import Reader
 from logbridge.readers.events import MALFORMED, described_run
 from logbridge.readers.settings import flatten
 from logbridge.sources.opening import open_source
-from logbridge.wire.wandb import INTERRUPTED, MAGIC, RESERVED, read_records, record_type
 
 _STATUSES: dict[int, Status] = {0: "finished", INTERRUPTED: "incomplete"}
 _UNCONVERTED = {"stats": "samples of system metrics", "artifact": "artifacts and models"}

@@ -16,13 +16,13 @@ def archive(tmp_path):
 @pytest.fixture
 def parsed(monkeypatch):
     """The names of the files that this process parses, in order."""
-    from logbridge.jobs import read
+    from logbridge.loading import load
 
-    names, read_chain = [], read.read_chain
+    names, read_chain = [], load.read_chain
 
     def recording(groups, *settings):
         names.extend(file.name for group in groups for file in group)
         return read_chain(groups, *settings)
 
-    monkeypatch.setattr(read, "read_chain", recording)
+    monkeypatch.setattr(load, "read_chain", recording)
     return names

@@ -14,8 +14,8 @@ from archives import command, log_text, make_archive, put
 from click.testing import CliRunner
 
 import logbridge
+from logbridge.archive.arguments import ArchiveSettings
 from logbridge.cli import main
-from logbridge.jobs.backfill.arguments import ArchiveSettings
 
 
 def lines_of(text):

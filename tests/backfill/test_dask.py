@@ -10,7 +10,7 @@ from distributed import Client
 from servers import HOST, free_port
 
 import logbridge
-from logbridge.jobs.backfill import pool
+from logbridge.archive import pool
 
 # Dask serves its health page even without a dashboard, by default on every interface.
 LOOPBACK = ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"]

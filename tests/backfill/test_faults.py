@@ -14,7 +14,7 @@ import pytest
 from archives import TRACKERS, assert_whole, backfill, command, finish, make_archive, start, verify
 
 import logbridge
-from logbridge.jobs.backfill import dispatch
+from logbridge.archive import dispatch
 from logbridge.readers.text import TextReader
 
 KILLS = 20

@@ -5,7 +5,7 @@ from concurrent.futures import BrokenExecutor
 
 import pytest
 
-from logbridge.jobs.backfill.pool import Workers
+from logbridge.archive.pool import Workers
 
 
 def test_a_dying_worker_takes_only_its_own_task(tmp_path):

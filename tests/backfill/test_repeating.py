@@ -6,7 +6,7 @@ from archives import backfill, log_text, make_archive, outcomes, put, verify
 from mlflow import MlflowClient
 
 import logbridge
-from logbridge.jobs.backfill import sweep
+from logbridge.archive import schedule
 
 DESTINATIONS = ["tensorboard", "mlflow", "wandb", "jsonl", "csv"]
 
@@ -83,7 +83,7 @@ def test_own_output_inside_the_archive_is_not_imported(archive, to, monkeypatch)
 
 
 def test_runs_that_wait_beyond_the_room_for_them_are_read_again(archive, monkeypatch):
-    monkeypatch.setattr(sweep, "HELD_POINTS", 30)
+    monkeypatch.setattr(schedule, "HELD_POINTS", 30)
     for job in range(4):
         put(archive / f"job-{job}.out", log_text(job))
     assert backfill(archive).counts == {"converted": 4}

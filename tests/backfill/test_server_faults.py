@@ -11,7 +11,7 @@ from faulty_proxy import LOSE_REPLY, STOP, faulty_proxy
 from servers import mlflow_server, postgres
 
 import logbridge
-from logbridge.jobs.registry import load_writer
+from logbridge.config.plugins import load_writer
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])

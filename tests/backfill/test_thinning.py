@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logbridge import Run, Series
-from logbridge.jobs.backfill.thinning import FEWEST_POINTS, thin
+from logbridge.transform.thinning import FEWEST_POINTS, thin
 
 
 def run_of(values):

@@ -1,7 +1,7 @@
 import pytest
 
 from logbridge import NoCurvesError, Note, ReadOptions, Run, Series, SourceError
-from logbridge.jobs.corrections import correct
+from logbridge.transform.corrections import correct
 
 
 def make_run(**fields):

@@ -11,7 +11,7 @@ import pytest
 
 import logbridge
 from logbridge.cli import main
-from logbridge.jobs.recipes import load_recipe
+from logbridge.config.recipes import load_recipe
 
 ROOT = Path(__file__).parents[2]
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -34,7 +34,7 @@ def commands_in(text):
 
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_documented_commands_run(page, examples, monkeypatch):
-    monkeypatch.setattr("logbridge.jobs.view.Viewer.wait", lambda viewer: None)  # in place of Ctrl-C
+    monkeypatch.setattr("logbridge.api.view.Viewer.wait", lambda viewer: None)  # in place of Ctrl-C
     commands, programs = commands_in("\n".join(blocks(PAGES[page], "sh"))), blocks(PAGES[page], "python")
     assert commands or programs
     for command in commands:

@@ -9,8 +9,8 @@ import pytest
 import tomli
 
 from logbridge import ReadOptions, SettingsError, WriteOptions
-from logbridge.jobs.settings import Reading, ReadSettings, WriteSettings, split_settings
-from logbridge.jobs.values import CORRECTIONS, READING, WRITING
+from logbridge.config.settings import Reading, ReadSettings, WriteSettings, split_settings
+from logbridge.config.values import CORRECTIONS, READING, WRITING
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "schemas/recipe.schema.json").read_text())
 RECIPE = """\

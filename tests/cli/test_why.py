@@ -35,7 +35,7 @@ def planned(examples, monkeypatch):
         series = {name: Series([1, 2, 3], [0.9 + n, 0.8, 0.7], lines=[1, 2, 3]) for n, name in enumerate(names)}
         return [Run(series=series, plans={"": plan})]
 
-    monkeypatch.setattr("logbridge.jobs.read_file.interpret", interpret)
+    monkeypatch.setattr("logbridge.loading.file.interpret", interpret)
     Path("job").mkdir()
     Path("job/train.log").write_text("step 1 loss 0.9\nstep 2 loss 0.8\nstep 3 loss 0.7\n")
     Path("words.log").write_text("nothing but words\n")

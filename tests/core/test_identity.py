@@ -12,10 +12,10 @@ import pytest
 
 import logbridge
 from logbridge import Run, Series
-from logbridge.jobs.destination import Destination, deliver
-from logbridge.jobs.marks import Imported
 from logbridge.model.options import WriteOptions
 from logbridge.sources import open_source
+from logbridge.sync.deliver import Destination, deliver
+from logbridge.sync.receipt import Imported
 
 
 def log(steps, scale=1.0):

@@ -1,8 +1,8 @@
 import pytest
 
 from logbridge import Note, Run, Series
-from logbridge.jobs.masking import mask_run, mask_text
 from logbridge.model.notices import Notice
+from logbridge.transform.masking import mask_run, mask_text
 
 # Put together here, so that no scanner takes this file for a leak.
 OPAQUE = "a1B2c3D4" * 5

@@ -8,11 +8,11 @@ import pytest
 
 import logbridge
 from logbridge import Note, Run, Series
-from logbridge.jobs import attachments
-from logbridge.jobs.clock import UNKNOWN_DATE, with_times
-from logbridge.jobs.validation import validated
 from logbridge.model.options import WriteOptions
 from logbridge.sources import open_source
+from logbridge.transform import attachments
+from logbridge.transform.estimated_times import UNKNOWN_DATE, with_times
+from logbridge.transform.validation import validated
 
 LOSS = {"loss": Series([10, 20, 30], [3, 2, 1])}
 MODIFIED = 1_600_000_000

@@ -8,7 +8,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from logbridge import Series
-from logbridge.wire.tfevents import frame, looks_like_tfevents, read_records
+from logbridge.codecs.tfevents import frame, looks_like_tfevents, read_records
 from logbridge.writers.tensorboard.scalars import scalar_records
 
 PAYLOADS = [b"first", b"", b"x" * 40]

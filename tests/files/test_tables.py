@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import logbridge
-from logbridge.jobs import registry
+from logbridge.config import plugins
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.options import ReadOptions
-from logbridge.readers.table import TableReader
+from logbridge.readers.tabular.table import TableReader
 from logbridge.sources import open_source
 
 CLEAN = as_csv(ROWS)
@@ -252,7 +252,7 @@ def test_a_table_that_is_not_a_history_gives_no_run(tmp_path, text):
     ],
 )
 def test_a_console_log_stays_with_the_text_reader(tmp_path, text):
-    scores = registry.scores(open_source(save(tmp_path / "t.log", text)))
+    scores = plugins.scores(open_source(save(tmp_path / "t.log", text)))
     assert max(scores, key=scores.get) == "text"
 
 

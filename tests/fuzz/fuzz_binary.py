@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 from harness import MOST_BYTES, PROJECT, RECORDED, check, fuzz, mutate_text, written
 from tensorboard.compat.proto.event_pb2 import Event
 
-from logbridge.wire import tfevents, wandb
+from logbridge.codecs import tfevents, wandb
 
 _BETWEEN = b"\xff--\xff"
 _MESSAGES = {b"T": Event, b"W": wandb.record_type()}

@@ -25,12 +25,12 @@ with atheris.instrument_imports(include=["logbridge"]):
             if "mlflow" not in module.name:
                 importlib.import_module(module.name)
     import logbridge
-    from logbridge.jobs.prepare import Labels, prepare
-    from logbridge.jobs.read import read_files
-    from logbridge.jobs.registry import scores
+    from logbridge.config.plugins import scores
+    from logbridge.loading.load import read_files
     from logbridge.model.errors import LogbridgeError
     from logbridge.model.options import ReadOptions
     from logbridge.sources.stored import StoredSource
+    from logbridge.sync.prepare import Labels, prepare
 
 _TOKEN = re.compile(rb'-?\d+(?:\.\d+)?|"[^"\n]*"|[A-Za-z_]+|\[[^][]*\]|\{[^{}]*\}')
 _EXTREMES = [

@@ -11,8 +11,8 @@ from tracker_runs import assert_read_back_whole, awkward_run, write, write_log
 
 import logbridge
 from logbridge import DestinationError, WriteOptions
+from logbridge.codecs.mlflow import client
 from logbridge.model.errors import CredentialsError
-from logbridge.wire.mlflow import client
 from logbridge.writers.mlflow import MlflowWriter
 
 

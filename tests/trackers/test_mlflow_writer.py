@@ -19,7 +19,7 @@ from tracker_runs import START, assert_read_back_whole, awkward_run, points, sna
 
 import logbridge
 from logbridge import DestinationError, Note, Series, WriteOptions
-from logbridge.wire.mlflow.tags import clamped
+from logbridge.codecs.mlflow.tags import clamped
 from logbridge.writers.mlflow import MlflowWriter
 from logbridge.writers.mlflow.database import Database
 from logbridge.writers.mlflow.layout import valid_key

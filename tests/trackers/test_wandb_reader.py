@@ -12,7 +12,7 @@ from wandb.proto.wandb_internal_pb2 import Record
 
 import logbridge
 from logbridge import Note
-from logbridge.wire.wandb import BLOCK_BYTES, framed, read_records, record_type
+from logbridge.codecs.wandb import BLOCK_BYTES, framed, read_records, record_type
 
 FIXTURES = Path(__file__).parent / "fixtures"
 OLD = FIXTURES / "wandb-0.16.6.wandb"

@@ -13,7 +13,7 @@ from wandb.proto.wandb_internal_pb2 import Record
 
 import logbridge
 from logbridge import SettingsError, WriteOptions
-from logbridge.wire.wandb import read_records
+from logbridge.codecs.wandb import read_records
 from logbridge.writers.wandb import WandbWriter, history
 
 

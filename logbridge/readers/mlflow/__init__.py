@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from logbridge.codecs.mlflow.addresses import Address, folder_path, sqlite_path
+from logbridge.codecs.mlflow.tags import GROUP
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
@@ -16,8 +18,6 @@ from logbridge.readers.mlflow.database import database_runs
 from logbridge.readers.mlflow.logged import LoggedRun, as_run
 from logbridge.readers.mlflow.mlruns import experiment_folders, folder_runs
 from logbridge.sources.stored import reading
-from logbridge.wire.mlflow.addresses import Address, folder_path, sqlite_path
-from logbridge.wire.mlflow.tags import GROUP
 
 _SQLITE = b"SQLite format 3\0"
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from logbridge.codecs.mlflow.addresses import Address, folder_path
 from logbridge.model.errors import NoCurvesError
 from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve
 from logbridge.readers.mlflow.mlruns import count_artifacts
-from logbridge.wire.mlflow.addresses import Address, folder_path
 
 _RUNS = """SELECT run_uuid, name, CAST(experiment_id AS TEXT), status, start_time, end_time, artifact_uri FROM runs
     WHERE {} ORDER BY start_time, run_uuid"""

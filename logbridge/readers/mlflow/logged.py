@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.codecs.mlflow.addresses import Address, run_location
+from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, RECORD, STATUS, param_value, unclamped, unpack
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import ORIGIN_TAG, PROJECT_TAG
 from logbridge.model.run import Note, Run, Series, Status
-from logbridge.wire.mlflow.addresses import Address, run_location
-from logbridge.wire.mlflow.tags import DESCRIPTION, NAME, OWN, RECORD, STATUS, param_value, unclamped, unpack
 
 _POINT = np.dtype([("step", np.int64), ("value", np.float64), ("time", np.float64)])
 _STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from logbridge.codecs.mlflow.addresses import Address
 from logbridge.model.notices import Notice
 from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve
-from logbridge.wire.mlflow.addresses import Address
 
 _META = "meta.yaml"
 _STATUSES = {"3": "FINISHED", "4": "FAILED"}

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from logbridge.codecs.mlflow.addresses import Address
+from logbridge.codecs.mlflow.client import Tracking
+from logbridge.codecs.mlflow.tags import RECORD, unpack
 from logbridge.model.errors import DestinationError, SourceError
 from logbridge.model.run import Series
 from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve
-from logbridge.wire.mlflow.addresses import Address
-from logbridge.wire.mlflow.client import Tracking
-from logbridge.wire.mlflow.tags import RECORD, unpack
 
 
 def server_runs(address: Address) -> Iterator[LoggedRun]:

@@ -1,1 +1,1 @@
-"""What the table and JSON readers share: cells become columns, and columns become observations."""
+"""The readers of tables and JSON, and what they share: cells become columns, and columns become observations."""

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.knowledge.vocabulary import SPLITS, has_word, is_learning_rate, is_setting, split_in
 from logbridge.model import limits
-from logbridge.model.vocabulary import SPLITS, has_word, is_learning_rate, is_setting, split_in
 from logbridge.readers.settings import flatten
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.vocabulary import key

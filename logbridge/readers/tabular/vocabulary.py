@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from logbridge.model.vocabulary import is_learning_rate, is_result, words
+from logbridge.knowledge.vocabulary import is_learning_rate, is_result, words
 
 
 def _any_of(words: str, template: str = "{}") -> re.Pattern[str]:

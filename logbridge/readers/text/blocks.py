@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logbridge.model import vocabulary
+from logbridge.knowledge import vocabulary
 from logbridge.model.observations import Field, Records
 from logbridge.model.run import Ints
 from logbridge.readers.text.marks import HEADING

@@ -8,8 +8,8 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from logbridge.knowledge.vocabulary import is_result
 from logbridge.model.run import Ints
-from logbridge.model.vocabulary import is_result
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])")
 # A colour code as it stands in a bug report, its escape character lost or spelled out.

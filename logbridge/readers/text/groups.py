@@ -2,8 +2,8 @@
 
 import re
 
-from logbridge.model import vocabulary
-from logbridge.model.vocabulary import counter_word, is_score, split_in
+from logbridge.knowledge import vocabulary
+from logbridge.knowledge.vocabulary import counter_word, is_score, split_in
 from logbridge.readers.text.notation import NUMBER, regex
 
 TAGGED_VALUE = r"(§%?) ?[(\[<]([^\W\d][\w§-]{0,15})[)\]>]"

@@ -2,7 +2,7 @@
 
 import re
 
-from logbridge.model.vocabulary import ECHOES, SECOND_SETS, counter_word, has_word, split_in, word_set
+from logbridge.knowledge.vocabulary import ECHOES, SECOND_SETS, counter_word, has_word, split_in, word_set
 from logbridge.readers.text.notation import plain, regex
 
 _MOST_OPENING_WORDS = 4

@@ -2,8 +2,8 @@
 
 import re
 
+from logbridge.knowledge.vocabulary import SPLITS, split_in, words
 from logbridge.model.observations import MarkKind
-from logbridge.model.vocabulary import SPLITS, split_in, words
 from logbridge.readers.text.notation import regex
 
 HEADING = ":"

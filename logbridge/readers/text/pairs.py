@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from logbridge.model import vocabulary
-from logbridge.model.vocabulary import counter_word, has_word, is_result, is_score, split_in
+from logbridge.knowledge import vocabulary
+from logbridge.knowledge.vocabulary import counter_word, has_word, is_result, is_score, split_in
 from logbridge.readers.text.leads import lead_of
 from logbridge.readers.text.notation import NUMBER, is_whole, plain, regex
 from logbridge.readers.text.values import RATE, VALUE, Slot, slots_of

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from logbridge.model.vocabulary import SPLITS
+from logbridge.knowledge.vocabulary import SPLITS
 from logbridge.readers.text.notation import MOST_NUMBERS, NUMBER, index, notate, regex
 from logbridge.readers.text.numbers import DECIMAL, WHOLE
 from logbridge.readers.text.stamps import Stamp, find_stamp

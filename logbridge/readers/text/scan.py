@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from logbridge.knowledge.vocabulary import counter_word, is_result
 from logbridge.model import limits
 from logbridge.model.errors import LimitError
 from logbridge.model.observations import Mark
 from logbridge.model.run import Ints
-from logbridge.model.vocabulary import counter_word, is_result
 from logbridge.readers.text.clean import Batch
 from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.headings import Headings

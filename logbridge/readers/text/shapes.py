@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from logbridge.knowledge.vocabulary import counter_word, split_in
 from logbridge.model.observations import MarkKind
-from logbridge.model.vocabulary import counter_word, split_in
 from logbridge.readers.text.bars import Bar, find_bar, without_fill
 from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.marks import HEADING, banner_of, is_heading, mark_of

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from logbridge.model.vocabulary import SPLITS, counter_word, is_result, is_score
+from logbridge.knowledge.vocabulary import SPLITS, counter_word, is_result, is_score
 from logbridge.readers.text.notation import NUMBER, plain, regex
 from logbridge.readers.text.values import Slot, clock, counted, single
 

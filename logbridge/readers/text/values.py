@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from logbridge.model.vocabulary import (
+from logbridge.knowledge.vocabulary import (
     ACCURACIES,
     GLOBAL_STEPS,
     STEPS,

@@ -3,7 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from logbridge.model.vocabulary import ECHOES, LABELS, STATISTICS, counter_word, has_word, is_score, split_in, word_set
+from logbridge.knowledge.vocabulary import (
+    ECHOES,
+    LABELS,
+    STATISTICS,
+    counter_word,
+    has_word,
+    is_score,
+    split_in,
+    word_set,
+)
 from logbridge.readers.text.notation import into_name, is_whole, plain, regex
 
 _LONGEST_NAME = 5  # words

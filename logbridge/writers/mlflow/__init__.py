@@ -9,12 +9,12 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
+from logbridge.codecs.mlflow.addresses import Address, is_server, run_location
+from logbridge.codecs.mlflow.tags import NAME, OWN, PARENT, RECORD, pack, unclamped, unpack
 from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, origin_id
 from logbridge.model.run import Run, Series
-from logbridge.wire.mlflow.addresses import Address, is_server, run_location
-from logbridge.wire.mlflow.tags import NAME, OWN, PARENT, RECORD, pack, unclamped, unpack
 from logbridge.writers.base import RELATED_BY, Attachment, Stored, Writer
 from logbridge.writers.mlflow import points
 from logbridge.writers.mlflow.database import milliseconds, moment

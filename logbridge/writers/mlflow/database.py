@@ -11,9 +11,9 @@ from tempfile import TemporaryFile
 import numpy as np
 from filelock import FileLock
 
+from logbridge.codecs.mlflow.tags import clamped
 from logbridge.model.errors import DestinationError
 from logbridge.model.run import Ints, Series
-from logbridge.wire.mlflow.tags import clamped
 
 Batch = dict[str, Series]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from logbridge.codecs.mlflow.tags import DESCRIPTION, GROUP, PARENT
 from logbridge.model.run import Run
-from logbridge.wire.mlflow.tags import DESCRIPTION, GROUP, PARENT
 from logbridge.writers.base import local_locks, lock_in
 from logbridge.writers.mlflow.database import moment
 from logbridge.writers.mlflow.layout import parent_tags

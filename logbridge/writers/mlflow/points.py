@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from logbridge.wire.mlflow.addresses import is_server
-from logbridge.wire.mlflow.client import Tracking
+from logbridge.codecs.mlflow.addresses import is_server
+from logbridge.codecs.mlflow.client import Tracking
 from logbridge.writers.mlflow.database import Batch, Database, milliseconds
 
 _REQUEST_POINTS, _TRANSACTION_POINTS = 1000, 100_000

@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from logbridge.codecs.mlflow.addresses import Address, folder_path, sqlite_path
+from logbridge.codecs.mlflow.client import ALL_STAGES, Tracking
+from logbridge.codecs.mlflow.tags import NAME, OWN
 from logbridge.model.errors import DestinationError, SettingsError
 from logbridge.model.options import WriteOptions
-from logbridge.wire.mlflow.addresses import Address, folder_path, sqlite_path
-from logbridge.wire.mlflow.client import ALL_STAGES, Tracking
-from logbridge.wire.mlflow.tags import NAME, OWN
 from logbridge.writers.base import Attachment
 from logbridge.writers.mlflow.database import Database
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from logbridge.codecs.tfevents import Bytes, frame_rows
 from logbridge.model.frames import Frame, frames
 from logbridge.model.notices import Notice
 from logbridge.model.run import Floats, Ints, Series
-from logbridge.wire.tfevents import Bytes, frame_rows
 
 _VALUES_PER_EVENT = 16
 _WALL_TIME, _STEP, _SUMMARY = b"\x09", b"\x10", b"\x2a"  # fields of Event

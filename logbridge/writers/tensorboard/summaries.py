@@ -13,9 +13,9 @@ from tensorboard.compat.proto.types_pb2 import DT_FLOAT, DT_STRING
 from tensorboard.plugins.hparams import api_pb2
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
+from logbridge.codecs.tfevents import frame
 from logbridge.model.events import strict
 from logbridge.model.run import Note, Run
-from logbridge.wire.tfevents import frame
 from logbridge.writers.base import Attachment
 from logbridge.writers.description import UNPRINTABLE
 

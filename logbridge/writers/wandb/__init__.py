@@ -9,11 +9,11 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+from logbridge.codecs.wandb import framed
 from logbridge.model.errors import SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, origin_id
 from logbridge.model.run import Run, Series
-from logbridge.wire.wandb import framed
 from logbridge.writers.base import Attachment, Stored
 from logbridge.writers.folder import Files, FolderWriter
 from logbridge.writers.wandb.history import row_times

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.codecs.wandb import INTERRUPTED, RESERVED, record_type
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG
 from logbridge.model.run import Run, Series
-from logbridge.wire.wandb import INTERRUPTED, RESERVED, record_type
 from logbridge.writers.description import description
 from logbridge.writers.renaming import originals, renamed, renaming_notices
 from logbridge.writers.wandb.history import history_records, row_times

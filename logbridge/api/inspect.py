@@ -1,0 +1,151 @@
+"""Says what a conversion would give, and from which lines, without writing anything."""
+
+import math
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from typing_extensions import Unpack
+
+from logbridge.api.explain import Explanation, explain_curve
+from logbridge.api.read import read_each
+from logbridge.api.why import FilePlan, plans_of, shown_plans
+from logbridge.config.settings import Reading, ReadSettings, Sources
+from logbridge.loading.refusal import pattern_for
+from logbridge.model.errors import NoCurvesError, SettingsError, SourceError
+from logbridge.model.events import strict
+from logbridge.model.notices import Notice
+from logbridge.model.plan import ColumnRole
+from logbridge.model.run import Run, Series
+from logbridge.transform.corrections import listed, select_names
+from logbridge.transform.masking import mask_notices, mask_run, mask_text
+
+TREND_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class CurveSummary:
+    name: str
+    count: int
+    first_step: int
+    last_step: int
+    first: float
+    last: float
+    lowest: float
+    highest: float
+    """Like `lowest`, of the finite values."""
+    nonfinite: int
+    trend: list[float]
+    """The means of up to twelve stretches of the curve. NaN for a stretch with a value that is not finite."""
+    role: ColumnRole = "metric"
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    run: Run
+    """With its credentials masked."""
+    recipe: str | None
+    curves: list[CurveSummary]
+    explained: list[Explanation]
+    why: list[FilePlan] = field(default_factory=list)
+    """If asked for, the decisions about each of the run's files."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    runs: list[RunSummary] = field(default_factory=list)
+    failures: dict[str, SourceError] = field(default_factory=dict)
+    """By source."""
+    why_refused: dict[str, list[FilePlan]] = field(default_factory=dict)
+    """If asked for, the decisions about each source that gave no run."""
+
+    def curves_named(self, glob: str) -> list[tuple[Run, str]]:
+        """Each curve that a name or glob selects, with its run."""
+        found = [(one.run, name) for one in self.runs for name in _selected(one.run, glob)]
+        if self.runs and not found:
+            names = dict.fromkeys(name for one in self.runs for name in one.run.series)
+            raise SettingsError(f"no curve is called '{glob}': choose from {listed(names, 30)}")
+        return found
+
+    def to_json(self) -> dict[str, Any]:
+        """Everything as strict JSON, where NaN and the infinities are strings."""
+        failures = [
+            {
+                "source": mask_text(source),
+                "message": mask_text(error.reason if isinstance(error, NoCurvesError) else str(error)),
+                "notices": _notices_json(error.notices if isinstance(error, NoCurvesError) else []),
+                "why": [plan.to_json() for plan in self.why_refused.get(source, [])],
+            }
+            for source, error in self.failures.items()
+        ]
+        return {"runs": strict([_run_json(one) for one in self.runs]), "failures": strict(failures)}
+
+
+def inspect(
+    sources: Sources,
+    *,
+    explain: str | None = None,
+    all: bool = False,
+    why: bool = False,
+    **settings: Unpack[ReadSettings],
+) -> Inspection:
+    """Summarise each run. `explain` names curves to trace to their lines: a few points of each, or `all`.
+
+    `why` adds what was decided about each recurring number and each reset of the counter, with the evidence.
+    """
+    reading = Reading(settings)
+    inspection = Inspection()
+    for location, result in read_each(sources, reading):
+        if isinstance(result, SourceError):
+            inspection.failures[location] = result
+            if why and isinstance(result, NoCurvesError):
+                inspection.why_refused[location] = shown_plans(result.plans.items())
+            continue
+        recipe = reading.recipe_for(location)
+        for run in map(mask_run, result):
+            curves = [_summary(name, run.series[name], role) for name, role in run.roles.items() if run.series[name]]
+            explained = [explain_curve(run, name, all) for name in _selected(run, explain)] if explain else []
+            plans = plans_of(run) if why else []
+            path = str(recipe.path) if recipe else None
+            inspection.runs.append(RunSummary(replace(run, plans={}), path, curves, explained, plans))
+    if explain:
+        inspection.curves_named(explain)
+    return inspection
+
+
+def _selected(run: Run, glob: str) -> list[str]:
+    return [glob] if glob in run.series else select_names(run.series, glob)
+
+
+def _summary(name: str, curve: Series, role: ColumnRole) -> CurveSummary:
+    values = curve.values
+    finite = values[np.isfinite(values)]
+    lowest, highest = (float(finite.min()), float(finite.max())) if len(finite) else (math.nan, math.nan)
+    stretches = np.array_split(values, min(TREND_LENGTH, len(values)))
+    trend = [float((part / len(part)).sum()) if np.isfinite(part).all() else math.nan for part in stretches]
+    ends = int(curve.steps[0]), int(curve.steps[-1]), float(values[0]), float(values[-1])
+    return CurveSummary(name, len(values), *ends, lowest, highest, len(values) - len(finite), trend, role)
+
+
+def _run_json(summary: RunSummary) -> dict[str, Any]:
+    run = summary.run
+    plain = ("id", "name", "source", "format", "status", "start_time", "end_time", "step_from", "params", "tags")
+    return {name: getattr(run, name) for name in plain} | {
+        "group": run.group,
+        "roles": run.roles,
+        "summary": run.summary,
+        "files": [mask_text(file.location) for file in run.files],
+        "recipe": summary.recipe,
+        "curves": [asdict(curve) for curve in summary.curves],
+        "notes": [asdict(note) for note in run.notes],
+        "notices": _notices_json(run.notices),
+        "explained": [asdict(explanation) for explanation in summary.explained],
+        "why": [plan.to_json() for plan in summary.why],
+    }
+
+
+def _notices_json(notices: list[Notice]) -> list[dict[str, Any]]:
+    return [
+        asdict(notice) | {"pattern": pattern_for(notice.sample) if notice.kind == "unread" and notice.sample else None}
+        for notice in mask_notices(notices)
+    ]

@@ -1,0 +1,1 @@
+"""Finds the runs in a tree of folders, and schedules the work on them."""

@@ -1,0 +1,29 @@
+"""An MLflow database in an archive, taken run by run so that no worker has to hold all of it."""
+
+import sqlite3
+from contextlib import closing
+
+from logbridge.codecs.mlflow.addresses import run_location
+from logbridge.codecs.mlflow.tags import OWN
+from logbridge.model.source import Source
+from logbridge.readers.mlflow.database import ACTIVE, connect
+from logbridge.sources.opening import store_source
+
+_RUNS = f"""SELECT run_uuid, name, EXISTS (SELECT 1 FROM tags WHERE run_uuid = runs.run_uuid AND key = '{OWN}state')
+    FROM runs WHERE {ACTIVE} ORDER BY start_time, run_uuid"""
+
+
+def runs_of_database(file: Source, with_own: bool) -> list[tuple[str, Source]]:
+    """Each run's name and source. Anything but a plain local MLflow database is left whole, under no name."""
+    if file.path is None or "?" in str(file.path):
+        return [("", file)]
+    try:
+        with closing(connect(file.path)) as database:
+            runs = database.execute(_RUNS).fetchall()
+    except (OSError, sqlite3.Error):
+        return [("", file)]
+    return [
+        ((name or "").strip("/") or run_id, store_source(run_location(f"sqlite:///{file.path}", run_id)))
+        for run_id, name, is_own in runs
+        if with_own or not is_own
+    ]

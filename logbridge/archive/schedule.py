@@ -1,0 +1,193 @@
+"""Takes every group of an archive through reading, chaining and the call's own work, reading as little as it can."""
+
+from collections import Counter, deque
+from dataclasses import dataclass, replace
+from functools import partial
+
+from logbridge.archive.arguments import Call
+from logbridge.archive.dispatch import Dispatcher, Task
+from logbridge.archive.finding import Group, find
+from logbridge.archive.imported import Holdings
+from logbridge.archive.pool import open_pool
+from logbridge.archive.report import FAILED, NOT_A_LOG, ArchiveReport, Row
+from logbridge.archive.scan_cache import Survey, Surveys, cached_surveys
+from logbridge.archive.tasks import Job, Work
+from logbridge.loading.continuation import Link, find_chains
+from logbridge.model.errors import SettingsError
+from logbridge.model.run import Run
+from logbridge.transform.masking import mask_text
+
+UPLOADS = 4
+HELD_POINTS = 2_000_000
+"""Runs that must wait stay in memory up to this many points in all. Further ones are read a second time."""
+
+
+def sweep(call: Call, work: Work, report: ArchiveReport, holdings: Holdings) -> None:
+    """Fill in the report."""
+    with open_pool(call.jobs, call.scheduler, call.executor) as (executor, width), cached_surveys() as surveys:
+        groups, passed = find(call.sources, call.ignore, call.reading, call.templates, call.join)
+        report.sources = len(groups)
+        for one in passed:
+            place = mask_text(one.location)
+            report.add(Row(FAILED if one.failed else NOT_A_LOG, place, [place], reason=mask_text(one.reason)))
+        call.progress(report)
+        dispatcher = Dispatcher(executor, width, call.uploads or (UPLOADS if any(work.shared) else width))
+        try:
+            _Sweep(call, work, report, holdings, dispatcher, surveys).run(groups)
+        finally:
+            report.stopped = dispatcher.stopped and mask_text(dispatcher.stopped)
+            report.rows.sort(key=lambda row: row.name)
+
+
+@dataclass
+class _Sweep:
+    """One pass over an archive. Its state lives in the caller's thread alone."""
+
+    call: Call
+    work: Work
+    report: ArchiveReport
+    holdings: Holdings
+    dispatcher: Dispatcher
+    surveys: Surveys
+
+    def __post_init__(self) -> None:
+        self._unread: deque[Group] = deque()
+        self._unsurveyed: list[tuple[Group, list[Row]]] = []
+        self._waiting: list[tuple[Job, Survey]] = []
+        self._originals: dict[str, Group] = {}
+        self._unmatched: set[str] = set()
+        self._tried: set[str] = set()
+        self._neighbours: Counter[tuple[str, ...]] = Counter()
+        self._runs_found = self._points_held = 0
+
+    def run(self, groups: list[Group]) -> None:
+        self._neighbours.update(group.folder for group in groups)
+        self._unmatched.update(pattern for group in groups for pattern in group.options.patterns)
+        for group in groups:
+            self._plan(group)
+        self.dispatcher.run(self._next_read)
+        self._settle_unsurveyed()
+        self.dispatcher.run(self._next_read)
+        if self.dispatcher.stopped:
+            return
+        if mistyped := self._unmatched & self._tried:
+            raise SettingsError(f"this pattern matches no line of any source: {min(mistyped)}")
+        self._release_waiting()
+        self.dispatcher.run()
+
+    def _plan(self, group: Group) -> None:
+        if not self._has_room():
+            return
+        if survey := self.surveys.get(group):
+            self._admit(Job([group]), survey)
+        elif rows := self.holdings.unchanged(Job([group])):
+            self._unsurveyed.append((group, rows))
+            self._runs_found += len(rows) // len(self.work.to)
+            self._unmatched.difference_update(group.options.patterns)
+        else:
+            self._unread.append(group)
+
+    def _has_room(self, promised: int = 0) -> bool:
+        return self.call.limit is None or self._runs_found + promised < self.call.limit
+
+    def _next_read(self) -> Task | None:
+        # Each read under way counts as a run, so that `--limit` takes the same runs however fast the workers are.
+        if not self._unread or not self._has_room(self.dispatcher.reads_under_way):
+            return None
+        group = self._unread.popleft()
+        return Task(self.work.survey, group, partial(self._surveyed, group), partial(self._unreadable, group))
+
+    def _surveyed(self, group: Group, result: tuple[Survey, list[Run]]) -> None:
+        survey, runs = result
+        self.surveys.put(group, survey)
+        self._admit(Job([group], runs), survey)
+
+    def _unreadable(self, group: Group, reason: str) -> None:
+        self.report.sources_read += 1
+        self._failed(Job([group]), reason)
+
+    def _admit(self, job: Job, survey: Survey) -> None:
+        (group,) = job.groups
+        self._tried.update(group.options.patterns)
+        self._unmatched.difference_update(survey.matched)
+        self.report.sources_read += 1
+        self.call.progress(self.report)
+        if not survey.points:
+            return self._done(job, [job.row(NOT_A_LOG, reason=survey.reason)])
+        if survey.content and (original := self._originals.setdefault(survey.content, group)) is not group:
+            return self._done(job, self.work.copies(job, f"a copy of {mask_text(str(original.path))}"))
+        runs = sum(points >= self.work.min_points for points in survey.points)
+        if self.call.limit is not None and self._runs_found + runs > self.call.limit:
+            job = replace(job, most_runs=max(0, self.call.limit - self._runs_found))
+        self._runs_found += runs
+        # Nothing is written while a pattern has yet to match, since it may be mistyped.
+        if not self._unmatched and not self._link(group, survey):
+            return self._start(job, survey)
+        self._points_held += sum(survey.points) if job.runs else 0
+        return self._waiting.append((job if self._points_held <= HELD_POINTS else replace(job, runs=None), survey))
+
+    def _link(self, group: Group, survey: Survey) -> Link | None:
+        """The group's link, if another group could be a part of the same job."""
+        link = survey.link
+        if link and link.may_chain(self._neighbours[group.folder] > 1):
+            return link.with_params(group.path_params)
+        return None
+
+    def _settle_unsurveyed(self) -> None:
+        """An imported log that is not in the cache is read only if a log beside it may continue it."""
+        links = [(job.groups[0].folder, self._link(job.groups[0], survey)) for job, survey in self._waiting]
+        continued = {folder for folder, link in links if link and link.begins_late}
+        for group, rows in self._unsurveyed:
+            if group.folder in continued:
+                self._runs_found -= len(rows) // len(self.work.to)
+                self._unread.appendleft(group)
+            else:
+                self.report.sources_read += 1
+                self._done(Job([group]), rows)
+
+    def _release_waiting(self) -> None:
+        waiting, self._waiting = sorted(self._waiting, key=lambda one: str(one[0].groups[0].path)), []
+        linked = []
+        for job, survey in waiting:
+            if link := self._link(job.groups[0], survey):
+                linked.append((job, survey, link))
+            else:
+                self._start(job, survey)
+        for chain in find_chains([link for _, _, link in linked], [job.groups[0].folder for job, _, _ in linked]):
+            self._start_chain([linked[index][:2] for index in chain])
+
+    def _start_chain(self, launches: list[tuple[Job, Survey]]) -> None:
+        """An earlier import may have joined the launches where this one does not, or the other way round."""
+        whole = Job([job.groups[0] for job, _ in launches])
+        if len(launches) > 1 and self.call.join:
+            for job, _ in launches[1:]:
+                self._add(self.holdings.retire(job, "joined to the run that it continues"))
+            self._start(whole, None)
+            return
+        if len(launches) > 1 and any(max(survey.points) >= self.work.min_points for _, survey in launches):
+            self._add(self.holdings.retire(whole, "split into its launches"))
+        for job, survey in launches:
+            self._start(job, survey)
+
+    def _start(self, job: Job, survey: Survey | None) -> None:
+        if survey and max(survey.points) < self.work.min_points:
+            self._done(job, [self.work.too_short(job, "", max(survey.points))])
+        elif job.most_runs is None and (rows := self.holdings.unchanged(job)):
+            self._done(job, rows)
+        else:
+            if survey and len(job.files) > 1:
+                runs = sum(points >= self.work.min_points for points in survey.points)
+                self._add(self.holdings.retire_if_joined_otherwise(job, runs))
+            self.dispatcher.upload(Task(self.work.finish, job, partial(self._done, job), partial(self._failed, job)))
+
+    def _failed(self, job: Job, reason: str) -> None:
+        self._done(job, [job.row(FAILED, reason=mask_text(reason))])
+
+    def _done(self, job: Job, rows: list[Row]) -> None:
+        self.report.sources_done += len(job.groups)
+        self._add(rows)
+
+    def _add(self, rows: list[Row]) -> None:
+        for row in rows:
+            self.report.add(row)
+        self.call.progress(self.report)

@@ -1,0 +1,156 @@
+"""What a worker does: read a group of files, or take the runs of a job to the destinations."""
+
+import os
+import re
+import threading
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from logbridge.archive.arguments import Call
+from logbridge.archive.finding import Group
+from logbridge.archive.path_labels import name_runs
+from logbridge.archive.report import NOT_A_LOG, Row
+from logbridge.archive.scan_cache import Survey
+from logbridge.loading.continuation import link_of
+from logbridge.model.errors import DestinationError, NoCurvesError
+from logbridge.model.notices import Notice
+from logbridge.model.run import Run
+from logbridge.model.source import Source
+from logbridge.sync.deliver import Destination, new_import_id
+from logbridge.sync.fingerprints import content_of
+from logbridge.sync.receipt import settings_digest
+from logbridge.transform.masking import mask_text
+from logbridge.transform.thinning import thin
+
+_SAYS_WHERE = re.compile(r"(MLFLOW|WANDB)_(TRACKING_URI|EXPERIMENT_NAME|EXPERIMENT_ID|DIR|PROJECT|ENTITY)")
+_worker = threading.local()
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """The groups of files that one training job left, oldest first. Nearly always there is just one."""
+
+    groups: list[Group]
+    runs: list[Run] | None = None
+    """As read, where there was room to keep them."""
+    most_runs: int | None = None
+    """Set where `--limit` falls among the job's runs."""
+
+    @property
+    def files(self) -> list[Source]:
+        return [file for group in self.groups for file in group.files]
+
+    def row(self, outcome: str, name: str = "", files: list[Source] | None = None, **details: Any) -> Row:
+        locations = [mask_text(file.location) for file in files or self.files]
+        return Row(outcome, mask_text(name or str(self.groups[0].path)), locations, **details)
+
+
+class Work(ABC):
+    """What the tasks of one call share. It travels to the workers with each of them."""
+
+    NO_CHANGE: ClassVar[str]
+    """The outcome of a copy of a log that has had its turn."""
+
+    def __init__(self, call: Call, destinations: list[Destination]) -> None:
+        self.to = [destination.name for destination in destinations]
+        self.shared = [destination.writer.shared for destination in destinations]
+        self.options, self.min_points, self.max_points = call.options, call.min_points, call.max_points
+        self.import_id = new_import_id()
+        self.folder, self.variables = Path.cwd(), _variables()
+
+    @abstractmethod
+    def take(self, job: Job, runs: list[Run], destinations: list[Destination]) -> list[Row]:
+        """Do with a job's runs what the call is for."""
+
+    def survey(self, group: Group) -> tuple[Survey, list[Run]]:
+        """The first task: find out what a group holds."""
+        self._enter()
+        try:
+            runs = _read([group])
+        except NoCurvesError as error:
+            return Survey(reason=_why_no_run(group, error), matched=_matched(error.notices)), []
+        matched = _matched([notice for run in runs for notice in run.notices])
+        content = content_of(group.files) if all(file.kind == "file" for file in group.files) else ""
+        # Trackers' own runs have ids that say what continues what.
+        link = link_of(runs[0]) if len(runs) == 1 and runs[0].format not in ("mlflow", "wandb", "events") else None
+        return Survey([*map(points_of, runs)], "", content, matched, link), runs
+
+    def finish(self, job: Job) -> list[Row]:
+        """The second task, once it is known which groups make the job."""
+        destinations, group = self._destinations(), job.groups[0]
+        runs = job.runs or _read(job.groups)
+        name_runs(runs, group.path, group.taken)
+        rows = [self.too_short(job, run.name, points_of(run)) for run in runs if points_of(run) < self.min_points]
+        runs = [run for run in runs if points_of(run) >= self.min_points][: job.most_runs]
+        runs = [thin(run, self.max_points) if self.max_points else run for run in runs]
+        return rows + (self.take(job, runs, destinations) if runs else [])
+
+    def settings(self, job: Job) -> str:
+        """Stands for all that decides what is written for a job, but its files."""
+        group, options = job.groups[0], self.options
+        reading = (group.options, group.join, self.min_points, self.max_points)
+        return settings_digest(reading, group.labels, group.path_params, options.attach, options.keep_secrets)
+
+    def copies(self, job: Job, reason: str) -> list[Row]:
+        return [job.row(self.NO_CHANGE, destination=name, reason=reason) for name in self.to]
+
+    def too_short(self, job: Job, name: str, points: int) -> Row:
+        return job.row(NOT_A_LOG, name, points=points, reason=f"fewer than {self.min_points:,} points")
+
+    def _destinations(self) -> list[Destination]:
+        """This worker's own, kept from task to task."""
+        if getattr(_worker, "import_id", None) != self.import_id:
+            if not self._enter() and not all(self.shared):
+                raise DestinationError(f"a worker cannot reach {self.folder}, from where the destination is found")
+            _worker.destinations = [Destination(name, self.options) for name in self.to]
+            _worker.import_id = self.import_id
+        kept: list[Destination] = _worker.destinations
+        return kept
+
+    def _enter(self) -> bool:
+        """Make paths and default places mean to a cluster's worker what they mean to the caller, if it can."""
+        if getattr(_worker, "import_id", None) == self.import_id:
+            return True
+        for name in _variables().keys() - self.variables.keys():
+            os.environ.pop(name, None)
+        os.environ.update(self.variables)
+        try:
+            os.chdir(self.folder)
+        except OSError:
+            return False
+        return True
+
+
+def with_path_params(run: Run, job: Job) -> Run:
+    """What a log itself states wins over its folder's name."""
+    return replace(run, params=job.groups[0].path_params | run.params)
+
+
+def points_of(run: Run) -> int:
+    return sum(map(len, run.series.values()))
+
+
+def _read(groups: list[Group]) -> list[Run]:
+    from logbridge.loading.load import read_chain
+
+    runs = read_chain([group.files for group in groups], groups[0].options, groups[0].join)
+    return [replace(run, plans={}) for run in runs]  # they would only be carried from process to process
+
+
+def _why_no_run(group: Group, error: NoCurvesError) -> str:
+    if error.pattern and not any(notice.kind == "damaged" for notice in error.notices):
+        return "numbers that gave no curve: try `logbridge inspect`"
+    reason = error.reason
+    for file in group.files:
+        reason = reason.removeprefix(f"{file.location}: ")
+    return mask_text(reason)
+
+
+def _matched(notices: list[Notice]) -> list[str]:
+    return sorted({notice.sample for notice in notices if notice.kind == "matched" and notice.sample})
+
+
+def _variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in os.environ if _SAYS_WHERE.fullmatch(name)}

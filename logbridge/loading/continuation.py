@@ -1,0 +1,190 @@
+"""Which logs are one job that was preempted and went on in a later file.
+
+A wrong join mixes two experiments and a missed one loses nothing, so any doubt leaves the logs apart.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logbridge.loading.identity import digest
+from logbridge.model.run import Floats, Run
+
+CLOCK_SLACK_SECONDS = 60  # between the nodes of a cluster
+NEIGHBOURS = 300  # how many logs of a folder, before and after in time, are tried by counters alone
+
+_CHECKPOINT = re.compile(r"[\w.=+~-]*(?:[/\\][\w.=+~-]+)+|[\w.=+-]+\.(?:pth?|ckpt|bin|safetensors|h5|keras|pkl|tar)\b")
+# Settings that differ between the launches of one job.
+_OF_THE_LAUNCH = re.compile(
+    r"resum|restor|ckpt|checkpoint|load|start|job|slurm|host|node|port|addr|url|rank|pid|time|date|device|gpu|"
+    r"(log|out|output|save|work|run|logging)_?(dir|file|path|name|id)",
+    re.IGNORECASE,
+)
+
+
+class Span(NamedTuple):
+    """How far one counter went, and its usual advance between points."""
+
+    first: float
+    last: float
+    stride: float
+
+    @property
+    def begins_late(self) -> bool:
+        return self.first > 1.5 * self.stride + 1
+
+
+@dataclass(frozen=True)
+class Link:
+    """The little that chaining needs to know of a run. It is what JSON can hold."""
+
+    spans: dict[str, Span]
+    curves: list[str]
+    params: dict[str, str]
+    """Hashes, since a value may be a credential."""
+    finished: bool
+    start_time: float | None
+    end_time: float | None
+    modified: float
+    saved: list[str]
+    """The paths of the checkpoints that it wrote."""
+    resumed: list[str]
+    """The paths of the checkpoints that it began from."""
+
+    @property
+    def begins_late(self) -> bool:
+        return any(span.begins_late for span in self.spans.values())
+
+    def may_chain(self, has_neighbours: bool) -> bool:
+        """Whether another log could continue this one, or this one another."""
+        return (has_neighbours or bool(self.saved or self.resumed)) and (self.begins_late or not self.finished)
+
+    def with_params(self, params: dict[str, Any]) -> "Link":
+        """With settings that the log itself does not state."""
+        return replace(self, params=_lasting(params) | self.params)
+
+
+def _lasting(params: dict[str, Any]) -> dict[str, str]:
+    return {name: digest(value) for name, value in params.items() if not _OF_THE_LAUNCH.search(name)}
+
+
+def link_of(run: Run) -> Link:
+    """Sum up a run that has at least one curve."""
+    spans = {"step": _span(max(run.series.values(), key=len).steps.astype(np.float64))}
+    if "epoch" in run.series and len(epochs := run.series["epoch"].values[np.isfinite(run.series["epoch"].values)]):
+        spans["epoch"] = _span(epochs)
+    return Link(
+        spans=spans,
+        curves=sorted(run.series),
+        params=_lasting(run.params),
+        finished=run.status == "finished",
+        start_time=run.start_time,
+        end_time=run.end_time,
+        modified=max((file.modified or 0 for file in run.files), default=0),
+        saved=_checkpoints(run, "checkpoint"),
+        resumed=_checkpoints(run, "resume"),
+    )
+
+
+def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[int]]:
+    """Every index of `links` once, in chains of one job each. `folders` says where each log lies."""
+    savers, by_folder, place = defaultdict(list), defaultdict[object, list[int]](list), {}
+    for index in sorted(range(len(links)), key=lambda index: links[index].start_time or links[index].modified):
+        place[index] = len(by_folder[folders[index]])
+        by_folder[folders[index]].append(index)
+        for ending in {*map(_ending, links[index].saved)}:
+            savers[ending].append(index)
+    chains: dict[int, list[int]] = {}
+
+    def best(index: int, candidates: list[int]) -> list[list[int]]:
+        """The chains with the strongest evidence, among those that the candidates belong to."""
+        found = defaultdict(list)
+        for chain in {chains[one][0]: chains[one] for one in candidates if one in chains}.values():
+            same_folder = folders[chain[-1]] == folders[index]
+            found[_evidence([links[one] for one in chain], links[index], same_folder)].append(chain)
+        return found[max(found)] if any(found) else []
+
+    for index in sorted(range(len(links)), key=lambda index: [span.first for span in links[index].spans.values()]):
+        fitting = []
+        if links[index].begins_late:
+            # A path that very many jobs save to, such as `checkpoints/last.pt`, points at none of them.
+            named = [savers[_ending(path)] for path in links[index].resumed]
+            beside = by_folder[folders[index]][max(0, place[index] - NEIGHBOURS) : place[index] + NEIGHBOURS]
+            fitting = best(index, [one for some in named if len(some) <= NEIGHBOURS for one in some]) or best(
+                index, beside
+            )
+        chains[index] = fitting[0] if len(fitting) == 1 else []
+        chains[index].append(index)
+    return sorted(chain for index, chain in chains.items() if chain[0] == index)
+
+
+def _evidence(chain: list[Link], later: Link, same_folder: bool) -> int:
+    """How strongly `later` continues the chain: 0 not at all, 1 by counters, more where a checkpoint says so."""
+    last = chain[-1]
+    if last.finished or not _follows_in_time(last, later):
+        return 0
+    lost = _share_redone(chain, later)
+    if lost is None or not _same_experiment(last, later):
+        return 0
+    saved = [path for link in chain for path in link.saved]
+    depth = max((_shared_tail(path, other) for path in later.resumed for other in saved), default=0)
+    if depth >= 2 or (depth and same_folder):
+        return 1 + depth + same_folder
+    # A checkpoint from elsewhere tells against it.
+    return int(same_folder and lost <= 0.5 and not (later.resumed and saved))
+
+
+def _share_redone(chain: list[Link], later: Link) -> float | None:
+    """How much of the chain `later` goes back over, or None if its counters do not pick up from there."""
+    axis = next(axis for axis, span in later.spans.items() if span.begins_late)
+    if axis not in chain[0].spans or axis not in chain[-1].spans:
+        return None
+    first, last, begin = chain[0].spans[axis].first, chain[-1].spans[axis], later.spans[axis]
+    if not first < begin.first <= last.last + 2 * max(last.stride, begin.stride):
+        return None
+    return (last.last - begin.first) / max(last.last - first, last.stride)
+
+
+def _follows_in_time(earlier: Link, later: Link) -> bool:
+    if earlier.end_time is not None and later.start_time is not None:
+        return later.start_time >= earlier.end_time - CLOCK_SLACK_SECONDS
+    return later.modified >= earlier.modified - CLOCK_SLACK_SECONDS  # copying a folder shuffles its times a little
+
+
+def _same_experiment(earlier: Link, later: Link) -> bool:
+    """False for a fine-tune: it changes a setting, measures other things, or keeps its checkpoints elsewhere."""
+    return (
+        all(later.params.get(name, value) == value for name, value in earlier.params.items())
+        and 2 * len({*earlier.curves} & {*later.curves}) > min(len(earlier.curves), len(later.curves))
+        and len({_folder_pattern(path) for path in (*earlier.saved[-1:], *later.saved[-1:])}) <= 1
+    )
+
+
+def _span(counter: Floats) -> Span:
+    advances = np.diff(np.unique(counter))
+    return Span(float(counter[0]), float(counter[-1]), float(np.median(advances)) if len(advances) else 1.0)
+
+
+def _checkpoints(run: Run, kind: str) -> list[str]:
+    paths = (path for note in run.notes if note.kind == kind for path in _CHECKPOINT.findall(note.text[:2000]))
+    # `3/10` and `it/s` are no paths.
+    return [*{path.replace("\\", "/").rstrip("."): None for path in paths if re.search(r"[^\W\d]{3}", path)}]
+
+
+def _ending(path: str) -> tuple[str, ...]:
+    return tuple(path.split("/")[-2:])
+
+
+def _folder_pattern(path: str) -> str:
+    """A checkpoint's folder without its numbers, since each launch may make a `version_N` or a dated folder."""
+    return re.sub(r"\d+", "", path.rpartition("/")[0])
+
+
+def _shared_tail(path: str, other: str) -> int:
+    """How many parts the shorter path has, if the longer one ends with it; else 0."""
+    short, long = sorted(([part for part in text.split("/") if part.strip(".")] for text in (path, other)), key=len)
+    return len(short) if long[len(long) - len(short) :] == short else 0

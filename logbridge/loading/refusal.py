@@ -1,0 +1,44 @@
+"""The error for a source that gives no run, with the line that is likeliest to hold curves and a pattern for it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from logbridge.model.errors import NoCurvesError
+from logbridge.model.notices import Notice
+from logbridge.model.plan import Plan
+from logbridge.transform.masking import MASK, mask_text
+
+_VARYING = re.compile(r"-?\d[\d.]*(?:e[-+]?\d+)?|[^\W\d]+")
+_DECIMAL = re.compile(r"\d\.\d")
+_LONGEST_SAMPLE = 400
+
+
+def refusal(reason: str, notices: Iterable[Notice], plans: dict[str, Plan]) -> NoCurvesError:
+    """The first `unread` notice gives the line."""
+    error = NoCurvesError(reason, notices, plans)
+    if sample := next((notice.sample for notice in error.notices if notice.kind == "unread" and notice.sample), None):
+        error.sample, error.pattern = mask_text(sample), pattern_for(sample)
+    return error
+
+
+def pattern_for(sample: str) -> str:
+    """The pattern to start from for an unread line."""
+    from logbridge.readers.text.suggestions import suggest
+
+    return suggest(mask_text(sample)).replace(MASK, "{_}")
+
+
+def likeliest_row(text: str) -> list[Notice]:
+    """For a refused table or JSON file: its commonest form of line with numbers, decimal ones if there are any."""
+    forms = defaultdict(list)
+    for number, line in enumerate(text.split("\n"), 1):
+        form = _VARYING.sub(lambda part: "0" if part[0][-1] in "0123456789." else "a", line[:_LONGEST_SAMPLE])
+        if "0" in form.replace("a0", ""):  # the digit of a name such as `top1` is no number
+            forms[bool(_DECIMAL.search(line)), form].append((number, line))
+    if not forms:
+        return []
+    rows = forms[max(forms, key=lambda form: (form[0], len(forms[form])))]
+    number, line = rows[0]
+    sample = mask_text(line.strip())[:_LONGEST_SAMPLE]
+    return [Notice("unread", "lines with numbers gave no curve", number, sample=sample, code="unread-lines")]
