@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from logbridge.model.options import WriteOptions as WriteOptions
     from logbridge.model.run import Note as Note
     from logbridge.model.run import Run as Run
-    from logbridge.model.run import Series as Series
+    from logbridge.model.series import Series as Series
     from logbridge.model.source import Source as Source
     from logbridge.readers.base import Reader as Reader
     from logbridge.writers.base import Attachment as Attachment
@@ -56,7 +56,8 @@ else:
             "model.notices": "Notice",
             "model.observations": "Field Mark Observations Param Records",
             "model.options": "ReadOptions WriteOptions",
-            "model.run": "Note Run Series",
+            "model.run": "Note Run",
+            "model.series": "Series",
             "model.source": "Source",
             "readers.base": "Reader",
             "writers.base": "Attachment Stored Writer",

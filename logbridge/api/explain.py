@@ -8,7 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 from logbridge.readers.text.patterns import NUMBER, UNGROUPED_NUMBER
 from logbridge.sources.stored import lines_of
 from logbridge.transform.masking import mask_text

@@ -16,7 +16,8 @@ from logbridge.model.errors import NoCurvesError, SettingsError, SourceError
 from logbridge.model.events import strict
 from logbridge.model.notices import Notice
 from logbridge.model.plan import ColumnRole
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 from logbridge.transform.corrections import listed, select_names
 from logbridge.transform.masking import mask_notices, mask_run, mask_text
 

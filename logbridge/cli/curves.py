@@ -14,7 +14,8 @@ from rich.text import Text
 from logbridge.api.explain import Explanation, Point
 from logbridge.api.inspect import CurveSummary
 from logbridge.cli.terminal import console, counted, inert, one_line
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 
 BARS = "▁▂▃▄▅▆▇█"
 COLUMNS: dict[str, dict[str, Any]] = {

@@ -20,7 +20,8 @@ from logbridge.inference.settings import between, off_lines, position_of, settin
 from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
 from logbridge.model.plan import Plan
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 
 
 class RunBuilder:

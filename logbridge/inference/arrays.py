@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.series import Bools, Floats, Ints
 
 START, END = -9, 2**62
 """Positions before and after every row."""

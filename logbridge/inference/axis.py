@@ -8,7 +8,7 @@ from logbridge.inference.arrays import changes, falls, interval, latest
 from logbridge.inference.loops import Loops
 from logbridge.inference.runs import Launches
 from logbridge.inference.thresholds import LARGEST_STEP
-from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.series import Bools, Floats, Ints
 
 
 class Axis:

@@ -13,7 +13,7 @@ from logbridge.inference.printed_names import parse_name
 from logbridge.inference.thresholds import MOST, RECURS, SAMPLED
 from logbridge.knowledge import vocabulary
 from logbridge.model.observations import Field, Records
-from logbridge.model.run import Bools, Ints
+from logbridge.model.series import Bools, Ints
 
 Loop = Literal["", "outer", "epoch", "step", "other"]
 

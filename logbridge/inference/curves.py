@@ -11,7 +11,7 @@ from logbridge.inference.columns import Column
 from logbridge.inference.placing import Placed
 from logbridge.inference.points import Rows, fresh_on_bar
 from logbridge.inference.thresholds import COMPARED, FEW, RECURS, SAMPLED
-from logbridge.model.run import Bools, Floats, Ints, Series
+from logbridge.model.series import Bools, Floats, Ints, Series
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ from logbridge.inference.placing import Placed, Placer
 from logbridge.inference.printed_names import parse_name
 from logbridge.inference.thresholds import BLOCK, MOST, NEARBY, RECURS, SAMPLED
 from logbridge.knowledge.vocabulary import ECHOES, GLOBAL_STEPS, STEPS, has_word, is_score
-from logbridge.model.run import Floats
+from logbridge.model.series import Floats
 
 # The training line; one whose counter agrees with it; one that keeps pace with it; and four kinds that do not.
 Line = Literal["training", "counted", "recurring", "once", "listing", "preamble", "copy"]

@@ -8,7 +8,7 @@ from logbridge.inference.arrays import changes, latest, merged, share
 from logbridge.inference.columns import Template
 from logbridge.inference.thresholds import BLOCK, COMPARED, FEW, MOST
 from logbridge.knowledge.vocabulary import label_word
-from logbridge.model.run import Bools, Ints
+from logbridge.model.series import Bools, Ints
 
 _FILE = re.compile(r"\w\.[a-z]{2,4}\b")
 

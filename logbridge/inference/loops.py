@@ -12,7 +12,7 @@ from logbridge.inference.columns import Column, Template
 from logbridge.inference.counters import preference
 from logbridge.inference.thresholds import MOST, RECURS
 from logbridge.knowledge.vocabulary import BATCHES
-from logbridge.model.run import Bools, Ints
+from logbridge.model.series import Bools, Ints
 
 Unit = Literal["step", "batch", "epoch", "row"]
 

@@ -10,7 +10,8 @@ from logbridge.inference.axis import Axis
 from logbridge.inference.columns import Column
 from logbridge.inference.placing import Placer
 from logbridge.model.observations import Mark, Observations
-from logbridge.model.run import Note, Run, Series, Status
+from logbridge.model.run import Note, Run, Status
+from logbridge.model.series import Series
 
 _EPOCH_SETTINGS = re.compile(r"(?i)(?:^|\.)(?:(?:num|n|max|total)_?)?(?:train_)?epoch(?:e?s)?(?:_num)?$")
 _STEP_SETTINGS = re.compile(r"(?i)(?:^|\.)(?:(?:max|total|train|num)_(?:steps|iters?|iterations)|iters)$")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from logbridge.model import limits
-from logbridge.model.run import Series
+from logbridge.model.series import Series
 
 
 def resolve_overlaps(series: dict[str, Series]) -> dict[str, Series]:

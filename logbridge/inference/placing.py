@@ -10,7 +10,7 @@ from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import NEXT_LINE, RECURS
 from logbridge.knowledge.vocabulary import LOSSES
 from logbridge.model.observations import Mark
-from logbridge.model.run import Bools, Ints
+from logbridge.model.series import Bools, Ints
 
 
 @dataclass(eq=False)

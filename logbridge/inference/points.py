@@ -11,7 +11,7 @@ from logbridge.inference.headings import Headings
 from logbridge.inference.placing import Placed
 from logbridge.inference.thresholds import MOST
 from logbridge.knowledge.vocabulary import AMOUNTS, GLOBAL_STEPS
-from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.series import Bools, Floats, Ints
 
 LAUNCH = 2**48  # a key is a step plus this for each earlier launch, so that keys rise where steps fall back
 _MOST_TURNS = 4

@@ -5,7 +5,7 @@ import numpy as np
 from logbridge.inference.arrays import changes, equal, falls, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import COMPARED, FEW, NEARBY, RECURS, SAMPLED
-from logbridge.model.run import Bools, Ints
+from logbridge.model.series import Bools, Ints
 
 
 def without_replays(template: Template) -> Template:

@@ -5,7 +5,7 @@ import numpy as np
 from logbridge.inference.arrays import falls, interval, latest, share
 from logbridge.inference.columns import Template
 from logbridge.inference.loops import Loops
-from logbridge.model.run import Bools, Ints
+from logbridge.model.series import Bools, Ints
 
 
 def find_resets(loops: Loops, interruptions: Ints, training: list[Template]) -> tuple[Loops, Ints]:

@@ -17,7 +17,7 @@ from logbridge.model import limits
 from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
 from logbridge.model.plan import ResetDecision, Verdict
-from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.series import Bools, Floats, Ints
 
 _Sign = tuple[int, str, Bools | bool]  # a weight, its words, and at which resets it holds
 

@@ -9,7 +9,7 @@ import numpy as np
 from logbridge.inference.arrays import END, START, changes, falls, latest, merged, positions_of, share
 from logbridge.inference.columns import Column, Template, epoch_changes
 from logbridge.inference.thresholds import COMPARED, NEARBY, NEXT_LINE, RECURS
-from logbridge.model.run import Bools, Ints
+from logbridge.model.series import Bools, Ints
 
 _SPLITS = (None, "val", "test", "eval")  # as numbers, so that 0 ends a section
 _Sign = tuple[Ints, int, bool]  # lines that open a section, its split, and whether they give their own results

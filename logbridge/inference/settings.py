@@ -12,7 +12,7 @@ from logbridge.inference.arrays import END, START, latest, positions_of
 from logbridge.inference.columns import Template
 from logbridge.inference.thresholds import BLOCK, RECURS
 from logbridge.model.observations import Mark, Param
-from logbridge.model.run import Ints
+from logbridge.model.series import Ints
 
 _Stated = TypeVar("_Stated", Mark, Param)
 position_of = attrgetter("position")

@@ -9,7 +9,8 @@ from functools import lru_cache
 import numpy as np
 
 from logbridge.knowledge.vocabulary import is_result
-from logbridge.model.run import Bools, Floats, Ints, Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Bools, Floats, Ints, Series
 
 _SAME_WORD = dict.fromkeys(["eval", "valid", "validation", "evaluation"], "val") | {"accuracy": "acc"}
 _FILLER = {"train", "training", "learn", "epoch", "step", "batch", "metrics", "ray", "tune"}

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logbridge.loading.identity import digest
-from logbridge.model.run import Floats, Run
+from logbridge.model.run import Run
+from logbridge.model.series import Floats
 
 CLOCK_SLACK_SECONDS = 60  # between the nodes of a cluster
 NEIGHBOURS = 300  # how many logs of a folder, before and after in time, are tried by counters alone

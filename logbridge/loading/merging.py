@@ -6,7 +6,8 @@ import numpy as np
 
 from logbridge.loading.agreement import Match, is_telling, matches
 from logbridge.model.notices import Notice
-from logbridge.model.run import Ints, Note, Run, Series, Status
+from logbridge.model.run import Note, Run, Status
+from logbridge.model.series import Ints, Series
 
 # An earlier checkpoint says `incomplete` of a run that went on to finish, and only the console sees a crash.
 _TELLING_STATUS: list[Status] = ["unknown", "incomplete", "finished", "failed"]

@@ -1,54 +1,25 @@
-"""The canonical event stream, which `schemas/events.schema.json` defines."""
-
-from __future__ import annotations
+"""Curves as the `metrics` events that `schemas/events.schema.json` defines."""
 
 import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from logbridge.model.frames import Frame, frames
-
-if TYPE_CHECKING:
-    from logbridge.model.run import Floats, Run
+from logbridge.model.series import Floats, Series
 
 SCHEMA = 1
 Event = dict[str, Any]
 T = TypeVar("T")
 
 
-def events(run: Run) -> Iterator[Event]:
-    """The run as events that strict JSON can hold: `run`, `params`, `metrics` by step, notes, and `end`."""
-    return stream(run, lambda event: event, _metrics_events)
-
-
-def stream(run: Run, single: Callable[[Event], T], rows: Callable[[Frame], Iterable[T]]) -> Iterator[T]:
-    """The events in order, rendered: `metrics` events in bulk by `rows`, and each of the others by `single`."""
-    yield single(
-        {
-            "type": "run",
-            "schema": SCHEMA,
-            "id": run.id,
-            "name": run.name,
-            "source": run.source,
-            "format": run.format,
-            "start_time": run.start_time,
-            "tags": dict(run.tags),
-            "step_from": run.step_from,
-            "group": run.group,
-            "roles": run.roles,
-        }
-    )
-    if run.params:
-        yield single({"type": "params", "values": strict(run.params)})
-    yield from map(itemgetter(2), heapq.merge(*(_placed(frame, rows) for frame in frames(run.series)), key=_PLACE))
-    for note in run.notes:
-        yield single({"type": "note", "kind": note.kind, "step": note.step, "line": note.line, "text": note.text})
-    yield single({"type": "end", "status": run.status, "end_time": run.end_time, "summary": strict(run.summary)})
+def by_step(series: dict[str, Series], rows: Callable[[Frame], Iterable[T]]) -> Iterator[T]:
+    """The `metrics` events in order of step. `rows` renders those of one frame in bulk."""
+    return map(itemgetter(2), heapq.merge(*(_placed(frame, rows) for frame in frames(series)), key=_PLACE))
 
 
 def strict(value: Any) -> Any:
@@ -86,7 +57,7 @@ def _placed(frame: Frame, rows: Callable[[Frame], Iterable[T]]) -> Iterator[tupl
         yield from zip(chunk.steps.tolist(), lines, rows(chunk), strict=False)
 
 
-def _metrics_events(frame: Frame) -> Iterator[Event]:
+def metrics_events(frame: Frame) -> Iterator[Event]:
     columns = [listed(column, strict) for column in frame.values.values()]
     for step, time, line, *row in zip(*positions(frame, None), *columns, strict=False):
         values = dict(zip(frame.values, row, strict=True))

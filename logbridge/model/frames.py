@@ -6,12 +6,10 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from logbridge.model.run import Floats, Ints, Series
+from logbridge.model.series import Floats, Ints, Series
 
 _POINTS_PER_CHUNK = 2**16
 

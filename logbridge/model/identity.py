@@ -1,12 +1,9 @@
 """What a run was when it was read, kept so that later corrections do not change which run it is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    from logbridge.model.run import Series
+from logbridge.model.series import Series
 
 Basis = Literal["bytes", "points", "id"]
 

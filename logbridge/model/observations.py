@@ -6,7 +6,8 @@ from typing import Any, Literal
 from logbridge.knowledge.vocabulary import Role
 from logbridge.model.notices import Notice
 from logbridge.model.plan import Plan
-from logbridge.model.run import Bools, Floats, Ints, Status
+from logbridge.model.run import Status
+from logbridge.model.series import Bools, Floats, Ints
 
 MarkKind = Literal["checkpoint", "resume", "error", "cancelled", "finished"]
 

@@ -6,55 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from logbridge.knowledge.vocabulary import is_learning_rate, is_resource
 from logbridge.model.errors import LogbridgeError
+from logbridge.model.events import SCHEMA, Event, by_step, metrics_events, strict
 from logbridge.model.identity import Identity
 from logbridge.model.notices import Notice
 from logbridge.model.plan import ColumnRole, Plan
+from logbridge.model.series import Series
 from logbridge.model.source import Source
 
 if TYPE_CHECKING:
     import pandas
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
 Status = Literal["finished", "failed", "incomplete", "unknown"]
-
-
-class Series:
-    """One curve, as arrays of equal length that other curves may share: never change them in place.
-
-    `times` are Unix seconds (NaN where a point has none) and `lines` count as `grep -n` does.
-    """
-
-    __slots__ = ("lines", "steps", "times", "values")
-
-    def __init__(
-        self, steps: ArrayLike, values: ArrayLike, times: ArrayLike | None = None, lines: ArrayLike | None = None
-    ) -> None:
-        self.steps: Ints = np.asarray(steps, np.int64)
-        self.values: Floats = np.asarray(values, np.float64)
-        self.times: Floats | None = None if times is None else np.asarray(times, np.float64)
-        self.lines: Ints | None = None if lines is None else np.asarray(lines, np.int64)
-
-    def __len__(self) -> int:
-        return len(self.steps)
-
-    def __repr__(self) -> str:
-        if not len(self):
-            return "<Series: empty>"
-        first, last = (f"{self.values[i]:g} at step {self.steps[i]}" for i in (0, -1))
-        return f"<Series: {first}>" if len(self) == 1 else f"<Series: {len(self):,} points, from {first} to {last}>"
-
-    def take(self, index: Ints | Bools | slice) -> Series:
-        """The points that `index` selects."""
-        times = None if self.times is None else self.times[index]
-        lines = None if self.lines is None else self.lines[index]
-        return Series(self.steps[index], self.values[index], times, lines)
 
 
 def curve_role(name: str, points: int) -> ColumnRole:
@@ -131,9 +95,9 @@ class Run:
 
     def events(self) -> Iterator[dict[str, Any]]:
         """The run as the canonical stream that `schemas/events.schema.json` defines."""
-        from logbridge.model.events import events
-
-        return events(self)
+        yield from opening_events(self)
+        yield from by_step(self.series, metrics_events)
+        yield from closing_events(self)
 
     def to_pandas(self, *, long: bool = False) -> pandas.DataFrame:
         """A column a curve, indexed by step; or, if `long`, a row a point with its name, step, value, time and line."""
@@ -150,3 +114,25 @@ class Run:
         ]
         points = pandas.concat([frame.astype({"time": float, "line": "Int64"}) for frame in frames], ignore_index=True)
         return points.assign(time=pandas.to_datetime(points["time"], unit="s", utc=True))
+
+
+def opening_events(run: Run) -> Iterator[Event]:
+    """The `run` and `params` events, which come before the points."""
+    facts: Event = {
+        "id": run.id,
+        "name": run.name,
+        "source": run.source,
+        "format": run.format,
+        "start_time": run.start_time,
+    }
+    facts |= {"tags": dict(run.tags), "step_from": run.step_from, "group": run.group, "roles": run.roles}
+    yield {"type": "run", "schema": SCHEMA, **facts}
+    if run.params:
+        yield {"type": "params", "values": strict(run.params)}
+
+
+def closing_events(run: Run) -> Iterator[Event]:
+    """The `note` events and `end`, which come after the points."""
+    for note in run.notes:
+        yield {"type": "note", "kind": note.kind, "step": note.step, "line": note.line, "text": note.text}
+    yield {"type": "end", "status": run.status, "end_time": run.end_time, "summary": strict(run.summary)}

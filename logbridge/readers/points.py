@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from logbridge.model import limits
-from logbridge.model.run import Series
+from logbridge.model.series import Series
 
 _pack = struct.Struct("=qddq").pack
 _POINT = np.dtype([("step", "i8"), ("value", "f8"), ("time", "f8"), ("line", "i8")])

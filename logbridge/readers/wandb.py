@@ -17,7 +17,8 @@ from logbridge.model.events import SCHEMA
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
 from logbridge.model.origin import ORIGIN_TAG, PROJECT_TAG
-from logbridge.model.run import Note, Run, Series, Status
+from logbridge.model.run import Note, Run, Status
+from logbridge.model.series import Series
 from logbridge.model.source import Source
 from logbridge.readers.base import Reader
 from logbridge.readers.events import MALFORMED, described_run

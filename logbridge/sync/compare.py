@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 
 
 def differences(expected: Run, found: Run) -> list[str]:

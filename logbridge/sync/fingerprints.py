@@ -11,7 +11,8 @@ import numpy as np
 
 from logbridge.loading.identity import blocks, digest
 from logbridge.model.errors import SourceError
-from logbridge.model.run import Floats, Ints, Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Floats, Ints, Series
 from logbridge.model.source import Source
 from logbridge.sources.rotated import Concatenated
 

@@ -9,7 +9,8 @@ import numpy as np
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
-from logbridge.model.run import Floats, Ints, Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Floats, Ints, Series
 
 LAST_STEP = 2**62
 

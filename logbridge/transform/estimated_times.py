@@ -7,7 +7,8 @@ import numpy as np
 
 from logbridge.model.frames import frames
 from logbridge.model.notices import Notice
-from logbridge.model.run import Floats, Ints, Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Floats, Ints, Series
 
 TIME_TAG = "logbridge.time"
 UNKNOWN_DATE = 946_684_800.0  # 2000-01-01: plainly a placeholder, where trackers would take 0 to mean "now"

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from logbridge.model.notices import Notice
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 
 FEWEST_POINTS = 4  # two ends and two extremes
 

@@ -12,7 +12,8 @@ import numpy as np
 from logbridge.model.errors import LimitError, SourceError
 from logbridge.model.limits import CURVES_PER_RUN, NESTING
 from logbridge.model.notices import Notice
-from logbridge.model.run import Note, Run, Series, Status
+from logbridge.model.run import Note, Run, Status
+from logbridge.model.series import Series
 
 _LATEST_TIME = 32_503_680_000  # the year 3000; a time in milliseconds is past it
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from logbridge.model.events import listed, positions, strict
 from logbridge.model.frames import Frame
 from logbridge.model.notices import Notice
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 from logbridge.writers.base import Attachment
 from logbridge.writers.folder import Files
 from logbridge.writers.textfile import TextFileWriter

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from logbridge.model.events import Event, listed, positions, stream, strict
+from logbridge.model.events import Event, by_step, listed, positions, strict
 from logbridge.model.frames import Frame
-from logbridge.model.run import Run
+from logbridge.model.run import Run, closing_events, opening_events
 from logbridge.writers.textfile import TextFileWriter
 
 
@@ -16,7 +16,9 @@ class JsonlWriter(TextFileWriter):
     suffix = ".events.jsonl"
 
     def lines(self, run: Run) -> Iterator[str]:
-        return stream(run, _line, _metrics_lines)
+        yield from map(_line, opening_events(run))
+        yield from by_step(run.series, _metrics_lines)
+        yield from map(_line, closing_events(run))
 
 
 def _json(value: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from logbridge.model.run import Floats
+from logbridge.model.series import Floats
 
 OWN = "mlflow.logbridge."
 """The prefix of logbridge's bookkeeping, which MLflow's UI hides like its own."""

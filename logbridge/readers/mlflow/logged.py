@@ -11,7 +11,8 @@ from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, RECORD, STATUS,
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import ORIGIN_TAG, PROJECT_TAG
-from logbridge.model.run import Note, Run, Series, Status
+from logbridge.model.run import Note, Run, Status
+from logbridge.model.series import Series
 
 _POINT = np.dtype([("step", np.int64), ("value", np.float64), ("time", np.float64)])
 _STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}

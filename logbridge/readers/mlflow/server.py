@@ -8,7 +8,7 @@ from logbridge.codecs.mlflow.addresses import Address
 from logbridge.codecs.mlflow.client import Tracking
 from logbridge.codecs.mlflow.tags import RECORD, unpack
 from logbridge.model.errors import DestinationError, SourceError
-from logbridge.model.run import Series
+from logbridge.model.series import Series
 from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve
 
 

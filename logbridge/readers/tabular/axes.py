@@ -8,7 +8,7 @@ import numpy as np
 
 from logbridge.knowledge.vocabulary import EPOCHS, counter_word, split_in
 from logbridge.model.observations import Field, Role
-from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.series import Bools, Floats, Ints
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.bookkeeping import set_bookkeeping_aside
 from logbridge.readers.tabular.clock import take_times

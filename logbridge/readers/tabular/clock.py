@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from logbridge.model.notices import Notice
-from logbridge.model.run import Floats
+from logbridge.model.series import Floats
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.columns import Column, Table
 from logbridge.readers.tabular.dialects import Dialect

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from logbridge.model import limits
 from logbridge.model.notices import Notice
 from logbridge.model.observations import Param, Role
-from logbridge.model.run import Bools, Ints
+from logbridge.model.series import Bools, Ints
 from logbridge.readers.settings import flatten
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.dialects import LISTS

@@ -15,7 +15,8 @@ from logbridge.model import limits
 from logbridge.model.notices import Notice
 from logbridge.model.observations import Field, Observations, Records
 from logbridge.model.options import ReadOptions
-from logbridge.model.run import Floats, Ints, Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Floats, Ints, Series
 from logbridge.readers.tabular import vocabulary
 from logbridge.readers.tabular.axes import MOST_CANDIDATES, SPLITS, Axes, take_axes
 from logbridge.readers.tabular.bookkeeping import as_param, take_params

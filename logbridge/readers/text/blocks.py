@@ -6,7 +6,7 @@ import numpy as np
 
 from logbridge.knowledge import vocabulary
 from logbridge.model.observations import Field, Records
-from logbridge.model.run import Ints
+from logbridge.model.series import Ints
 from logbridge.readers.text.marks import HEADING
 
 _LINE = 2  # positions

@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from logbridge.knowledge.vocabulary import is_result
-from logbridge.model.run import Ints
+from logbridge.model.series import Ints
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])")
 # A colour code as it stands in a bug report, its escape character lost or spelled out.

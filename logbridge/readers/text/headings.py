@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from logbridge.model.run import Ints
+from logbridge.model.series import Ints
 from logbridge.readers.text import notation
 from logbridge.readers.text.kinds import Columns, Lines, groups
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from logbridge.knowledge.vocabulary import counter_word
 from logbridge.model.observations import Field, Records
-from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.series import Bools, Floats, Ints
 from logbridge.readers.text import notation
 from logbridge.readers.text.shapes import Statement
 from logbridge.readers.text.values import Slot, Terms

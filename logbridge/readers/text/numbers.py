@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.series import Bools, Floats, Ints
 
 WHOLE, DECIMAL = b"\x01", b"\x02"
 _PIECE = 2**17  # bytes masked at once, so that the working arrays stay in the processor's cache

@@ -12,7 +12,7 @@ import numpy as np
 from logbridge.model.errors import SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.observations import Field, Records, Role
-from logbridge.model.run import Ints
+from logbridge.model.series import Ints
 
 _NUMBER = r"[-+]?(?:(?:{whole})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\d|\.\d|[eE][-+]?\d)|[-+]?(?i:nan|inf(?:inity)?)\b"
 NUMBER = _NUMBER.format(whole=r"\d{1,3}(?:,\d{3})+|\d+")

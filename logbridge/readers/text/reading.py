@@ -9,7 +9,7 @@ import numpy as np
 from logbridge.model.notices import Notice
 from logbridge.model.observations import Mark, Observations, Records
 from logbridge.model.options import ReadOptions
-from logbridge.model.run import Floats, Ints
+from logbridge.model.series import Floats, Ints
 from logbridge.readers.text.blocks import read_blocks
 from logbridge.readers.text.clean import Batch, batches
 from logbridge.readers.text.cut import last_number

@@ -8,7 +8,7 @@ import numpy as np
 from logbridge.knowledge import vocabulary
 from logbridge.knowledge.vocabulary import counter_word
 from logbridge.model.observations import Field, Records
-from logbridge.model.run import Floats, Ints
+from logbridge.model.series import Floats, Ints
 from logbridge.readers.text.kinds import groups
 from logbridge.readers.text.scan import Scan
 from logbridge.readers.text.tables import CLOCK_CELL, Row, column_names, is_per_class

@@ -10,7 +10,7 @@ from logbridge.knowledge.vocabulary import counter_word, is_result
 from logbridge.model import limits
 from logbridge.model.errors import LimitError
 from logbridge.model.observations import Mark
-from logbridge.model.run import Ints
+from logbridge.model.series import Ints
 from logbridge.readers.text.clean import Batch
 from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.headings import Headings

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
 
-from logbridge.model.run import Bools, Floats, Ints
+from logbridge.model.series import Bools, Floats, Ints
 from logbridge.readers.text.notation import index, regex
 
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]

@@ -7,7 +7,7 @@ from operator import length_hint
 
 import numpy as np
 
-from logbridge.model.run import Ints
+from logbridge.model.series import Ints
 from logbridge.readers.text.changing import DROPPED, ChangingText
 from logbridge.readers.text.clean import Batch
 from logbridge.readers.text.frameworks import Frameworks

@@ -6,7 +6,7 @@ import numpy as np
 
 from logbridge.knowledge.profiles import Trials
 from logbridge.model.observations import Records
-from logbridge.model.run import Floats, Ints
+from logbridge.model.series import Floats, Ints
 from logbridge.readers.text.kinds import groups
 
 

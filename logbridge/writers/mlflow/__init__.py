@@ -14,7 +14,8 @@ from logbridge.codecs.mlflow.tags import NAME, OWN, PARENT, RECORD, pack, unclam
 from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, origin_id
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 from logbridge.writers.base import RELATED_BY, Attachment, Stored, Writer
 from logbridge.writers.mlflow import points
 from logbridge.writers.mlflow.database import milliseconds, moment

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from logbridge.codecs.mlflow.tags import clamped
 from logbridge.model.errors import DestinationError
-from logbridge.model.run import Ints, Series
+from logbridge.model.series import Ints, Series
 
 Batch = dict[str, Series]
 

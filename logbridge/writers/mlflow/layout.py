@@ -11,7 +11,8 @@ from typing import Any
 from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, PARENT, RECORD, STATUS, TAG_LENGTH, param_value, unpack
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 from logbridge.writers.base import Attachment
 from logbridge.writers.description import description
 from logbridge.writers.renaming import originals, renamed, renaming_notices

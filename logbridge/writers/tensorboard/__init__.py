@@ -6,7 +6,8 @@ from itertools import chain
 from pathlib import Path
 
 from logbridge.model.notices import Notice
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 from logbridge.writers.base import Attachment, Stored
 from logbridge.writers.folder import Files, FolderWriter
 from logbridge.writers.renaming import renamed, renaming_notices

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from logbridge.codecs.tfevents import Bytes, frame_rows
 from logbridge.model.frames import Frame, frames
 from logbridge.model.notices import Notice
-from logbridge.model.run import Floats, Ints, Series
+from logbridge.model.series import Floats, Ints, Series
 
 _VALUES_PER_EVENT = 16
 _WALL_TIME, _STEP, _SUMMARY = b"\x09", b"\x10", b"\x2a"  # fields of Event

@@ -13,7 +13,8 @@ from logbridge.codecs.wandb import framed
 from logbridge.model.errors import SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, origin_id
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 from logbridge.writers.base import Attachment, Stored
 from logbridge.writers.folder import Files, FolderWriter
 from logbridge.writers.wandb.history import row_times

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logbridge.model.run import Floats, Ints, Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Floats, Ints, Series
 
 _POINTS_AT_ONCE = 100_000
 # Protobuf's tags for Record.history, History.item, History.step, Step.num, HistoryItem.key and HistoryItem.value_json

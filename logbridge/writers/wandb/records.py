@@ -11,7 +11,8 @@ import numpy as np
 from logbridge.codecs.wandb import INTERRUPTED, RESERVED, record_type
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG
-from logbridge.model.run import Run, Series
+from logbridge.model.run import Run
+from logbridge.model.series import Series
 from logbridge.writers.description import description
 from logbridge.writers.renaming import originals, renamed, renaming_notices
 from logbridge.writers.wandb.history import history_records, row_times
