@@ -6,12 +6,13 @@ from typing import Any
 
 from typing_extensions import Unpack
 
-from logbridge.api.report import Failure, Report, RunReport
+from logbridge.api.report import Failure, Report
 from logbridge.config.settings import Settings, Sources, WriteSettings, as_list, split_settings, write_options
 from logbridge.model.errors import NoCurvesError, SettingsError, SourceError
 from logbridge.model.options import WriteOptions
 from logbridge.model.run import Run
 from logbridge.sync.deliver import Destination, deliver, new_import_id
+from logbridge.sync.outcome import RunReport
 from logbridge.sync.prepare import Labels
 from logbridge.transform.masking import mask_notices, mask_text
 from logbridge.transform.validation import validated

@@ -1,40 +1,9 @@
 """What a conversion did. `dataclasses.asdict` gives it as JSON can hold it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from logbridge.model.notices import Notice
-from logbridge.model.run import Status
-
-Action = Literal["converted", "unchanged", "extended", "replaced", "already tracked", "deleted"]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What happened to one run in one destination. `deleted` means that a person deleted it, and it was left so."""
-
-    destination: str
-    action: Action
-    name: str
-    location: str
-    """Empty where there is no copy to point at."""
-    notices: list[Notice] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class RunReport:
-    """One run, and what happened to it in each destination."""
-
-    id: str
-    name: str
-    source: str | None
-    format: str
-    status: Status
-    step_from: str | None
-    curves: int
-    points: int
-    notices: list[Notice]
-    outcomes: list[Outcome]
+from logbridge.sync.outcome import RunReport
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from logbridge.cli.options import Command, json_option, label_options, read_opti
 from logbridge.cli.terminal import counted, inert, one_line, print_json, say, show_failure, show_labelled, show_notices
 
 if TYPE_CHECKING:
-    from logbridge.api.report import Report, RunReport
+    from logbridge.api.report import Report
+    from logbridge.sync.outcome import RunReport
 
 STATUS_COLOURS = {"finished": "green", "failed": "red", "incomplete": "yellow"}
 

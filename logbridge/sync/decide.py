@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from logbridge.api.report import Action
 from logbridge.loading.identity import digest
 from logbridge.model.errors import DestinationError
 from logbridge.model.run import Run
 from logbridge.sync.fingerprints import continues, earlier_hashes, files_of, origin_of, prefix_hashes
+from logbridge.sync.outcome import Action
 from logbridge.sync.receipt import VERSION, Mark
 from logbridge.writers.base import Stored
 

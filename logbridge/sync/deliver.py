@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 
-from logbridge.api.report import Outcome, RunReport
 from logbridge.config.plugins import load_writer
 from logbridge.model.notices import Notice
 from logbridge.model.options import WriteOptions
@@ -16,6 +15,7 @@ from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sync.decide import Plan, plan
 from logbridge.sync.fingerprints import files_of
+from logbridge.sync.outcome import Outcome, RunReport
 from logbridge.sync.prepare import Labels, prepare
 from logbridge.sync.receipt import Mark, file_mark, mark_of
 from logbridge.transform.attachments import attachments

@@ -6,8 +6,8 @@ from datetime import tzinfo
 
 import numpy as np
 
-from logbridge.knowledge.vocabulary import EPOCHS, counter_word, split_in
-from logbridge.model.observations import Field, Role
+from logbridge.knowledge.vocabulary import EPOCHS, Role, counter_word, split_in
+from logbridge.model.observations import Field
 from logbridge.model.series import Bools, Floats, Ints
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.bookkeeping import set_bookkeeping_aside

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logbridge.knowledge.vocabulary import Role
 from logbridge.model import limits
 from logbridge.model.notices import Notice
-from logbridge.model.observations import Param, Role
+from logbridge.model.observations import Param
 from logbridge.model.series import Bools, Ints
 from logbridge.readers.settings import flatten
 from logbridge.readers.tabular import cells, vocabulary

@@ -9,9 +9,10 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
+from logbridge.knowledge.vocabulary import Role
 from logbridge.model.errors import SettingsError
 from logbridge.model.notices import Notice
-from logbridge.model.observations import Field, Records, Role
+from logbridge.model.observations import Field, Records
 from logbridge.model.series import Ints
 
 _NUMBER = r"[-+]?(?:(?:{whole})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\d|\.\d|[eE][-+]?\d)|[-+]?(?i:nan|inf(?:inity)?)\b"
