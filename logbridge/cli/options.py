@@ -149,6 +149,7 @@ write_options = option_group(
         help="How much of the log to attach. Default: ends, the head and tail of a log past 10 MB.",
     ),
     click.option("--keep-secrets", is_flag=True, help="Do not mask tokens, keys and passwords."),
+    click.option("--replace", is_flag=True, help="Write exactly what the source gives now, even if it has shrunk."),
 )
 
 label_options = option_group(

@@ -38,6 +38,7 @@ class WriteSettings(TypedDict, total=False):
     project: str | None
     attach: Literal["none", "ends", "full"] | None
     keep_secrets: bool | None
+    replace: bool | None
 
 
 class Settings(ReadSettings, WriteSettings, total=False):

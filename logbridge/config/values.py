@@ -147,4 +147,5 @@ WRITING: dict[str, Check] = {
     "project": _text,
     "attach": _one_of("none", "ends", "full"),
     "keep_secrets": _flag,
+    "replace": _flag,
 }

@@ -37,3 +37,4 @@ class WriteOptions:
     project: str | None = None
     attach: Literal["none", "ends", "full"] = "ends"
     keep_secrets: bool = False
+    replace: bool = False
