@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logbridge.loading.identity import digest
+from logbridge.model.digests import digest
 from logbridge.model.run import Run
 from logbridge.model.series import Floats
 

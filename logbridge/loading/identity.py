@@ -7,6 +7,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from logbridge.model.digests import digest
 from logbridge.model.identity import Basis, Identity
 from logbridge.model.origin import ORIGIN_TAG
 from logbridge.model.run import Run
@@ -35,11 +36,6 @@ def identify(runs: list[Run]) -> None:
         basis: Basis = "id" if run in given else "bytes" if run in first_lines else "points"
         params = digest(sorted(run.params.items(), key=lambda item: item[0]))
         run.identity = Identity(basis, run.name, dict(run.series), params, siblings)
-
-
-def digest(*parts: object) -> str:
-    """A short hash of values whose `repr` is stable."""
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def blocks(source: Source) -> Iterator[bytes]:

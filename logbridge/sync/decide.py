@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from logbridge.loading.identity import digest
+from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError
 from logbridge.model.run import Run
 from logbridge.sync.fingerprints import continues, earlier_hashes, files_of, origin_of, prefix_hashes

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from logbridge.loading.identity import blocks, digest
+from logbridge.loading.identity import blocks
+from logbridge.model.digests import digest
 from logbridge.model.errors import SourceError
 from logbridge.model.run import Run
 from logbridge.model.series import Floats, Ints, Series

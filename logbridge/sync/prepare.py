@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from logbridge.loading.identity import digest, identify
+from logbridge.loading.identity import identify
+from logbridge.model.digests import digest
 from logbridge.model.run import Run
 from logbridge.transform.masking import mask_run
 from logbridge.transform.validation import validated

@@ -22,7 +22,7 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 
-from logbridge.loading.identity import digest
+from logbridge.model.digests import digest
 from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sync.fingerprints import (
