@@ -9,8 +9,9 @@ from functools import lru_cache
 import numpy as np
 
 from logbridge.knowledge.vocabulary import is_result
+from logbridge.model.precision import agree
 from logbridge.model.run import Run
-from logbridge.model.series import Bools, Floats, Ints, Series
+from logbridge.model.series import Ints, Series
 
 _SAME_WORD = dict.fromkeys(["eval", "valid", "validation", "evaluation"], "val") | {"accuracy": "acc"}
 _FILLER = {"train", "training", "learn", "epoch", "step", "batch", "metrics", "ray", "tune"}
@@ -98,7 +99,7 @@ def _align(series: Series, other: Series, alike: bool) -> tuple[Ints, Ints] | No
         sample = slice(None, None, 1 + len(mine) // _SAMPLE_POINTS)
         values, other_values = series.values[mine[sample]], other.values[theirs[sample]]
         varied = alike or min(len(np.unique(values)), len(np.unique(other_values))) >= _EVIDENCE_POINTS
-        if varied and _agree(values, other_values).mean() >= 0.95:
+        if varied and agree(values, other_values).mean() >= 0.95:
             return series.steps[mine], other.steps[theirs]
     return None
 
@@ -110,19 +111,3 @@ def _pairings(series: Series, other: Series) -> Iterator[tuple[Ints, Ints]]:
         yield places[shared], shared
     in_order = np.arange(min(len(series), len(other)))
     yield in_order, in_order
-
-
-def _agree(a: Floats, b: Floats) -> Bools:
-    rounding = np.maximum(_last_place(a), _last_place(b)) / 2
-    close: Bools = (np.abs(a - b) <= rounding + 1e-6 * np.abs(a)) | (a == b) | (np.isnan(a) & np.isnan(b))
-    return close
-
-
-def _last_place(values: Floats) -> Floats:
-    """The unit of the last digit that each value was printed with, taking it to have at least two."""
-    finite = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
-    digits = max(2, *(len(repr(abs(value)).partition("e")[0].replace(".", "").strip("0")) for value in finite.tolist()))
-    decimals = next((count for count in range(1, 9) if np.array_equal(finite.round(count), finite)), 99)
-    significant = 10.0 ** (np.floor(np.log10(np.abs(finite) + 1e-300)) - digits + 1)
-    units: Floats = np.maximum(significant, 10.0**-decimals)
-    return units
