@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from logbridge.archive.databases import runs_of_database
 from logbridge.archive.path_labels import Templates, UniqueNames, path_params
 from logbridge.config.settings import Reading
+from logbridge.loading.databases import runs_of_database
 from logbridge.model.errors import SourceError
 from logbridge.model.options import ReadOptions
 from logbridge.model.source import Source
