@@ -10,7 +10,7 @@ from logbridge.archive.arguments import ArchiveSettings, Call
 from logbridge.archive.imported import Holdings
 from logbridge.archive.report import ArchiveReport, Row
 from logbridge.archive.schedule import sweep
-from logbridge.archive.tasks import Job, Work, with_path_params
+from logbridge.archive.tasks import Job, Work
 from logbridge.config.settings import Sources
 from logbridge.model.errors import DestinationError
 from logbridge.model.run import Run
@@ -50,7 +50,6 @@ class Import(Work):
         self.dry_run = dry_run
 
     def take(self, job: Job, runs: list[Run], destinations: list[Destination]) -> list[Row]:
-        runs = [with_path_params(run, job) for run in runs]
         # Without settings in its marks, a job that `--limit` cut short is not taken for done the next time.
         settings = self.settings(job) if job.most_runs is None else ""
         reports = deliver(runs, destinations, self.import_id, job.groups[0].labels, settings, self.dry_run, job.files)

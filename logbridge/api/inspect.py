@@ -102,11 +102,12 @@ def inspect(
             if why and isinstance(result, NoCurvesError):
                 inspection.why_refused[location] = shown_plans(result.plans.items())
             continue
-        recipe = reading.recipe_for(location)
         for run in map(mask_run, result):
             curves = [_summary(name, run.series[name], role) for name, role in run.roles.items() if run.series[name]]
             explained = [explain_curve(run, name, all) for name in _selected(run, explain)] if explain else []
             plans = plans_of(run) if why else []
+            file = run.files[0]
+            recipe = reading.recipe_for(location if file.kind == "store" else file.location)
             path = str(recipe.path) if recipe else None
             inspection.runs.append(RunSummary(replace(run, plans={}), path, curves, explained, plans))
     if explain:

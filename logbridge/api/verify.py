@@ -1,7 +1,6 @@
 """`verify`: reads the destinations back, and compares them with the sources."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from typing_extensions import Unpack
@@ -10,7 +9,7 @@ from logbridge.archive.arguments import ArchiveSettings, Call, existing_destinat
 from logbridge.archive.imported import Holdings
 from logbridge.archive.report import ArchiveReport, Row
 from logbridge.archive.schedule import sweep
-from logbridge.archive.tasks import Job, Work, points_of, with_path_params
+from logbridge.archive.tasks import Job, Work, points_of
 from logbridge.config.settings import Sources
 from logbridge.loading.load import read_source
 from logbridge.model.errors import SourceError
@@ -52,7 +51,7 @@ def _compared(job: Job, run: Run, destination: Destination) -> Row:
     details: dict[str, Any] = {"destination": destination.name, "points": points_of(run)}
     if destination.writer.tracks(run):
         return job.row("already tracked", run.name, **details)
-    expected, stored = destination.expected(with_path_params(run, job), job.groups[0].labels)
+    expected, stored = destination.expected(run, job.groups[0].labels)
     if stored is None:
         return job.row("missing", run.name, **details)
     details["location"] = mask_text(stored.location)
@@ -60,8 +59,7 @@ def _compared(job: Job, run: Run, destination: Destination) -> Row:
         return job.row("deleted", stored.name, **details)
     if stored.complete and _is_outgrown(run, stored):
         return job.row("same", stored.name, reason="a copy of a log that has grown since", **details)
-    # `convert` takes no params from paths.
-    faults = _faults(expected, stored, destination, optional=job.groups[0].path_params.keys() - run.params.keys())
+    faults = _faults(expected, stored, destination)
     if len(faults) > _DIFFERENCES_SHOWN:
         faults[_DIFFERENCES_SHOWN:] = [f"and {len(faults) - _DIFFERENCES_SHOWN:,} more"]
     return job.row(
@@ -74,7 +72,7 @@ def _is_outgrown(run: Run, stored: Stored) -> bool:
     return stored.mark["hash"] not in now and any(one.startswith((*stored.mark["earlier"].split(),)) for one in now)
 
 
-def _faults(expected: Run, stored: Stored, destination: Destination, optional: set[str]) -> list[str]:
+def _faults(expected: Run, stored: Stored, destination: Destination) -> list[str]:
     if not stored.complete:
         return ["it is half-written, or its files were changed"]
     copies = sum(
@@ -88,5 +86,4 @@ def _faults(expected: Run, stored: Stored, destination: Destination, optional: s
         return [f"it cannot be read back: {error}"]
     if len(found) > 1:
         return [f"it reads back as {len(found)} runs"]
-    params = {name: value for name, value in expected.params.items() if name in found[0].params or name not in optional}
-    return differences(replace(expected, params=params), found[0])
+    return differences(expected, found[0])

@@ -1,13 +1,12 @@
 """What a run's path says about it: its name, its project, its tags and `key=value` params."""
 
-import json
-import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from logbridge.loading.path_params import pairs_in
 from logbridge.model.errors import SettingsError
 from logbridge.model.run import Run
 from logbridge.sources.layout import path_of, run_name, stem
@@ -16,11 +15,6 @@ from logbridge.sync.prepare import Labels
 _FIELD = re.compile(r"\{([^{}]+)\}")
 _INDEX = re.compile(r"-?\d+")
 _NAMED_FIELDS = ("path", "name", "parent", "root")
-
-_BETWEEN_PAIRS = re.compile(r"[,;\s]+|__")
-_TRIAL_PREFIX = re.compile(r".*[_-]\d+[_-]")  # Ray's `train_3f9c1_00004_4_`
-_TRIAL_DATE = re.compile(r"[_-]\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\w*$")
-_VALUE_THEN_KEY = re.compile(r"(.+?)[_-]([^\W\d_].*)")
 
 
 @dataclass(frozen=True)
@@ -38,7 +32,7 @@ class Templates:
         unknown = {name for text in texts for name in _FIELD.findall(text) if not _INDEX.fullmatch(name)}
         unknown -= {*_NAMED_FIELDS}
         for path in paths if unknown else ():
-            unknown -= _pairs(path).keys()
+            unknown -= pairs_in(path).keys()
         if unknown:
             known = ", ".join(f"{{{name}}}" for name in (*_NAMED_FIELDS, 0, 1, -1))
             raise SettingsError(f"no path fills {{{min(unknown)}}}; use {known} or the key of a key=value folder")
@@ -46,7 +40,8 @@ class Templates:
     def fill(self, path: PurePosixPath, root: str) -> Labels:
         """The labels of the run at `path` below the folder called `root`. A field that it lacks is empty."""
         parts = path.parts
-        named = _pairs(path) | {"path": str(path), "name": path.name, "parent": path.parent.name or root, "root": root}
+        named = pairs_in(path) | {"path": str(path), "name": path.name, "parent": path.parent.name or root}
+        named["root"] = root
 
         def value(match: re.Match[str]) -> str:
             if _INDEX.fullmatch(match[1]) and -len(parts) <= int(match[1]) < len(parts):
@@ -77,11 +72,6 @@ class UniqueNames:
         return free
 
 
-def path_params(path: PurePosixPath) -> dict[str, Any]:
-    """The settings that folders such as `lr=0.1,seed=2` state."""
-    return {key: _typed(text) for key, text in _pairs(path).items()}
-
-
 def name_runs(runs: list[Run], path: PurePosixPath, taken: Iterable[str]) -> None:
     """Name the runs of the group at `path` after it, with whatever tells them apart."""
     names = UniqueNames(taken)
@@ -99,25 +89,3 @@ def name_runs(runs: list[Run], path: PurePosixPath, taken: Iterable[str]) -> Non
         else:
             name = str(path)
         run.name = names.claim(name)
-
-
-def _pairs(path: PurePosixPath) -> dict[str, str]:
-    """The `key=value` pairs in a path; an inner folder overrides an outer one."""
-    pairs: dict[str, str] = {}
-    for part in path.parts:
-        for piece in _BETWEEN_PAIRS.split(_TRIAL_DATE.sub("", part)) if "=" in part else ():
-            key, *values = piece.split("=")
-            key = _TRIAL_PREFIX.sub("", key).lstrip("+-~")
-            for glued in values[:-1]:  # `0.1_batch_size` in `lr=0.1_batch_size=32`
-                split = _VALUE_THEN_KEY.fullmatch(glued)
-                pairs[key], key = split.groups() if split else (glued, "")
-            pairs[key] = values[-1] if values else pairs.get(key, "")
-    return {key: value for key, value in pairs.items() if key and value}
-
-
-def _typed(text: str) -> Any:
-    try:
-        value = json.loads(text.lower())
-    except (ValueError, RecursionError):
-        return text
-    return value if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)) else text

@@ -15,7 +15,7 @@ from logbridge.archive.finding import Group
 from logbridge.loading.continuation import Link, Span
 from logbridge.sync.receipt import settings_digest
 
-_FILE_NAME = "surveys-1.sqlite"
+_FILE_NAME = "surveys-2.sqlite"
 
 
 @dataclass(frozen=True)

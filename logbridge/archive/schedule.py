@@ -13,7 +13,7 @@ from logbridge.archive.report import FAILED, NOT_A_LOG, ArchiveReport, Row
 from logbridge.archive.scan_cache import Survey, Surveys, cached_surveys
 from logbridge.archive.tasks import Job, Work
 from logbridge.loading.continuation import Link, find_chains
-from logbridge.model.errors import SettingsError
+from logbridge.loading.pattern_check import PatternCheck
 from logbridge.model.run import Run
 from logbridge.transform.masking import mask_text
 
@@ -55,14 +55,12 @@ class _Sweep:
         self._unsurveyed: list[tuple[Group, list[Row]]] = []
         self._waiting: list[tuple[Job, Survey]] = []
         self._originals: dict[str, Group] = {}
-        self._unmatched: set[str] = set()
-        self._tried: set[str] = set()
         self._neighbours: Counter[tuple[str, ...]] = Counter()
         self._runs_found = self._points_held = 0
 
     def run(self, groups: list[Group]) -> None:
         self._neighbours.update(group.folder for group in groups)
-        self._unmatched.update(pattern for group in groups for pattern in group.options.patterns)
+        self._patterns = PatternCheck(groups)
         for group in groups:
             self._plan(group)
         self.dispatcher.run(self._next_read)
@@ -70,8 +68,7 @@ class _Sweep:
         self.dispatcher.run(self._next_read)
         if self.dispatcher.stopped:
             return
-        if mistyped := self._unmatched & self._tried:
-            raise SettingsError(f"this pattern matches no line of any source: {min(mistyped)}")
+        self._patterns.finish()
         self._release_waiting()
         self.dispatcher.run()
 
@@ -83,7 +80,7 @@ class _Sweep:
         elif rows := self.holdings.unchanged(Job([group])):
             self._unsurveyed.append((group, rows))
             self._runs_found += len(rows) // len(self.work.to)
-            self._unmatched.difference_update(group.options.patterns)
+            self._patterns.add(group, group.options.patterns)
         else:
             self._unread.append(group)
 
@@ -108,8 +105,7 @@ class _Sweep:
 
     def _admit(self, job: Job, survey: Survey) -> None:
         (group,) = job.groups
-        self._tried.update(group.options.patterns)
-        self._unmatched.difference_update(survey.matched)
+        self._patterns.add(group, survey.matched)
         self.report.sources_read += 1
         self.call.progress(self.report)
         if not survey.points:
@@ -121,7 +117,7 @@ class _Sweep:
             job = replace(job, most_runs=max(0, self.call.limit - self._runs_found))
         self._runs_found += runs
         # Nothing is written while a pattern has yet to match, since it may be mistyped.
-        if not self._unmatched and not self._link(group, survey):
+        if not self._patterns.unmatched and not self._link(group, survey):
             return self._start(job, survey)
         self._points_held += sum(survey.points) if job.runs else 0
         return self._waiting.append((job if self._points_held <= HELD_POINTS else replace(job, runs=None), survey))
@@ -129,9 +125,7 @@ class _Sweep:
     def _link(self, group: Group, survey: Survey) -> Link | None:
         """The group's link, if another group could be a part of the same job."""
         link = survey.link
-        if link and link.may_chain(self._neighbours[group.folder] > 1):
-            return link.with_params(group.path_params)
-        return None
+        return link if link and link.may_chain(self._neighbours[group.folder] > 1) else None
 
     def _settle_unsurveyed(self) -> None:
         """An imported log that is not in the cache is read only if a log beside it may continue it."""

@@ -13,9 +13,9 @@ from logbridge.archive.finding import Group
 from logbridge.archive.path_labels import name_runs
 from logbridge.archive.report import NOT_A_LOG, Row
 from logbridge.archive.scan_cache import Survey
-from logbridge.loading.continuation import link_of
+from logbridge.loading.continuation import link_between_groups
+from logbridge.loading.pattern_check import matched_patterns
 from logbridge.model.errors import DestinationError, NoCurvesError
-from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sync.deliver import Destination, new_import_id
@@ -70,12 +70,10 @@ class Work(ABC):
         try:
             runs = _read([group])
         except NoCurvesError as error:
-            return Survey(reason=_why_no_run(group, error), matched=_matched(error.notices)), []
-        matched = _matched([notice for run in runs for notice in run.notices])
+            return Survey(reason=_why_no_run(group, error), matched=matched_patterns(error.notices)), []
+        matched = matched_patterns([notice for run in runs for notice in run.notices])
         content = content_of(group.files) if all(file.kind == "file" for file in group.files) else ""
-        # Trackers' own runs have ids that say what continues what.
-        link = link_of(runs[0]) if len(runs) == 1 and runs[0].format not in ("mlflow", "wandb", "events") else None
-        return Survey([*map(points_of, runs)], "", content, matched, link), runs
+        return Survey([*map(points_of, runs)], "", content, matched, link_between_groups(runs)), runs
 
     def finish(self, job: Job) -> list[Row]:
         """The second task, once it is known which groups make the job."""
@@ -123,11 +121,6 @@ class Work(ABC):
         return True
 
 
-def with_path_params(run: Run, job: Job) -> Run:
-    """What a log itself states wins over its folder's name."""
-    return replace(run, params=job.groups[0].path_params | run.params)
-
-
 def points_of(run: Run) -> int:
     return sum(map(len, run.series.values()))
 
@@ -146,10 +139,6 @@ def _why_no_run(group: Group, error: NoCurvesError) -> str:
     for file in group.files:
         reason = reason.removeprefix(f"{file.location}: ")
     return mask_text(reason)
-
-
-def _matched(notices: list[Notice]) -> list[str]:
-    return sorted({notice.sample for notice in notices if notice.kind == "matched" and notice.sample})
 
 
 def _variables() -> dict[str, str]:

@@ -6,7 +6,7 @@ A wrong join mixes two experiments and a missed one loses nothing, so any doubt 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,10 +64,6 @@ class Link:
         """Whether another log could continue this one, or this one another."""
         return (has_neighbours or bool(self.saved or self.resumed)) and (self.begins_late or not self.finished)
 
-    def with_params(self, params: dict[str, Any]) -> "Link":
-        """With settings that the log itself does not state."""
-        return replace(self, params=_lasting(params) | self.params)
-
 
 def _lasting(params: dict[str, Any]) -> dict[str, str]:
     return {name: digest(value) for name, value in params.items() if not _OF_THE_LAUNCH.search(name)}
@@ -89,6 +85,11 @@ def link_of(run: Run) -> Link:
         saved=_checkpoints(run, "checkpoint"),
         resumed=_checkpoints(run, "resume"),
     )
+
+
+def link_between_groups(runs: list[Run]) -> Link | None:
+    """Return the link of a group of files. None if it gave several runs, or a run whose id says what it continues."""
+    return link_of(runs[0]) if len(runs) == 1 and runs[0].format not in ("mlflow", "wandb", "events") else None
 
 
 def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[int]]:

@@ -23,7 +23,7 @@ def runs_of_database(file: Source, with_own: bool) -> list[tuple[str, Source]]:
     except (OSError, sqlite3.Error):
         return [("", file)]
     return [
-        ((name or "").strip("/") or run_id, store_source(run_location(f"sqlite:///{file.path}", run_id)))
+        ((name or "").strip("/") or run_id, store_source(run_location(f"sqlite:///{file.path}", run_id), file.parents))
         for run_id, name, is_own in runs
         if with_own or not is_own
     ]

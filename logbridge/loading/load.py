@@ -1,44 +1,65 @@
-"""From a file, folder or store to named, identified and corrected runs."""
+"""Reads the groups of files that `finding` gives into named, identified and corrected runs."""
 
 import os
-from collections import Counter, defaultdict
-from itertools import takewhile
-from typing import Literal
+from collections import Counter
+from collections.abc import Iterable
 
-from logbridge.config import plugins
+from logbridge.loading.continuation import find_chains, link_between_groups
 from logbridge.loading.file import read_file
+from logbridge.loading.finding import FileGroup, Search, find_one, own_runs
 from logbridge.loading.groups import group_repeats
 from logbridge.loading.identity import identify
-from logbridge.loading.refusal import refusal
+from logbridge.loading.naming import number_namesakes, prefix_namesakes
+from logbridge.loading.path_params import params_of
+from logbridge.loading.pattern_check import PatternCheck, matched_patterns
+from logbridge.loading.refusal import refusal_of_all
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.sources.layout import group_files, path_of, run_name
-from logbridge.sources.opening import open_source, store_source
+from logbridge.sources.layout import path_of, run_name
 from logbridge.transform.corrections import correct
-
-_MOST_UNREAD = 3
 
 
 def read_source(src: str | os.PathLike[str], options: ReadOptions) -> list[Run]:
-    """The runs of a file, folder, URL, store or `-`. Raises `NoCurvesError` if there is none."""
+    """Read a stored run back. Its path gives no params here, since that would hide one that the run lacks."""
     location = os.fspath(src)
-    is_store = options.format == "mlflow" and "://" in location
-    source = store_source(location) if is_store else open_source(location, options.encoding)
-    if source.kind == "folder" and not any(plugins.scores(source).values()):
-        return _read_folder(source, options)
-    return read_files([source], options)
+    return read_found(location, find_one(location, lambda *_: options), PatternCheck(), path_params=False)
 
 
-def read_files(sources: list[Source], options: ReadOptions) -> list[Run]:
-    """The run that some files make together, or several where they prove unrelated."""
-    return read_chain([sources], options)
+def read_found(location: str, search: Search, check: PatternCheck, path_params: bool = True) -> list[Run]:
+    """Return the runs of the source at `location`. Raises `NoCurvesError` if there is none.
+
+    In a folder, a file that cannot be read becomes a notice on the first run.
+    """
+    reader = _GroupReader(check, path_params)
+    if search.is_whole:
+        return reader.read(search.groups)
+    reader.faults += [f"{one.location}: {one.reason}" for one in search.passed if one.failed]
+    runs = reader.read_jobs(search.groups)
+    if not runs and not reader.faults:
+        # Beside their logs, the runs that logbridge wrote would be doubles; alone, they are what is meant.
+        runs = [run for group in own_runs(search) for run in reader.try_read([group])]
+    if not runs and reader.faults:
+        raise SourceError(reader.faults[0])
+    if not runs:
+        place = "this folder" if [root.kind for root in search.roots] == ["folder"] else "what it matches"
+        raise refusal_of_all(f"{location}: no training curves found in {place}", reader.refusals)
+    runs[0].notices += [Notice("damaged", fault, code="unreadable-file") for fault in reader.faults]
+    prefix_namesakes(runs, "name")
+    prefix_namesakes([run for run in runs if run.identity and run.identity.group_id], "group")
+    number_namesakes(runs)
+    return runs
 
 
-def read_chain(groups: list[list[Source]], options: ReadOptions, join: bool = True) -> list[Run]:
-    """The run of a job that was launched several times. Each group holds the files of one launch, oldest first."""
+def read_chain(
+    groups: list[list[Source]], options: ReadOptions, join: bool = True, path_params: bool = True
+) -> list[Run]:
+    """Return the run of one job, or several runs if its files prove unrelated.
+
+    Each group holds the files of one launch, oldest first. Most jobs were launched once.
+    """
     if len(groups) == 1 and len(groups[0]) == 1:
         contents = read_file(groups[0][0], options)
         if not contents.runs:
@@ -50,77 +71,63 @@ def read_chain(groups: list[list[Source]], options: ReadOptions, join: bool = Tr
         runs = read_together(groups, options, join)
     for run in runs:
         run.name = run.name or run_name(path_of(run.files[0]))
-    _make_names_distinct(runs)
+    number_namesakes(runs)
     identify(runs)
     group_repeats(runs)
+    # After `identify`: stored runs are recognised by a digest of only the params that their files state.
+    for run in runs:
+        if path_params and run.format != "events":
+            run.params = params_of(run.files) | run.params
     return correct(runs, options)
 
 
-def _read_folder(folder: Source, options: ReadOptions) -> list[Run]:
-    from logbridge.sources.walk import walk
+class _GroupReader:
+    """Reads the groups of one source, and remembers why some gave no run."""
 
-    files, groups = defaultdict(list), []
-    skipped = []
-    for found in walk(folder, options.encoding):
-        if not isinstance(found, Source):
-            skipped += [Notice("damaged", f"{found.location}: {found.reason}", code="unreadable-file")] * found.failed
-        elif found.kind == "folder":
-            groups.append([found])
-        else:
-            files[path_of(found).relative_to(path_of(folder))].append(found)
-    groups += [[file for path in group.files for file in files[path]] for group in group_files(files)]
-    runs, refusals = [], []
-    for group in groups:
+    def __init__(self, check: PatternCheck, path_params: bool) -> None:
+        self._check, self._path_params = check, path_params
+        self.refusals: list[NoCurvesError] = []
+        self.faults: list[str] = []
+
+    def read(self, launches: list[FileGroup]) -> list[Run]:
+        first = launches[0]
         try:
-            runs += read_files(group, options)
+            runs = read_chain([group.files for group in launches], first.options, path_params=self._path_params)
         except NoCurvesError as error:
-            refusals.append(error)
+            self._check.add(first, matched_patterns(error.notices))
+            raise
+        self._check.add(first, matched_patterns(notice for run in runs for notice in run.notices))
+        return runs
+
+    def try_read(self, launches: list[FileGroup]) -> list[Run]:
+        try:
+            return self.read(launches)
+        except NoCurvesError as error:
+            self.refusals.append(error)
         except SourceError as error:
-            skipped.append(Notice("damaged", str(error), code="unreadable-file"))
-    if not runs and not skipped:
-        # Beside their logs, the runs that logbridge wrote would be doubles; alone, they are what is meant.
-        others = {file.location for group in (*groups, *files.values()) for file in group}
-        own = (found for found in walk(folder, own_runs=True) if isinstance(found, Source))
-        runs = [run for file in own if file.location not in others for run in read_files([file], options)]
-    if not runs:
-        if skipped:
-            raise SourceError(skipped[0].message)
-        raise _refused(folder, refusals)
-    runs[0].notices += skipped
-    _tell_apart_by_folder(runs, "name")
-    _tell_apart_by_folder([run for run in runs if run.identity and run.identity.group_id], "group")
-    _make_names_distinct(runs)
-    return runs
+            self.faults.append(str(error))
+        return []
+
+    def read_jobs(self, groups: list[FileGroup]) -> list[Run]:
+        """Read each group, then read those that are launches of one preempted job again, together."""
+        runs = {group: self.try_read([group]) for group in groups}
+        for launches in _preempted_jobs(runs):
+            if joined := self.try_read(launches):
+                runs |= {group: [] for group in launches} | {launches[0]: joined}
+        return [run for found in runs.values() for run in found]
 
 
-def _refused(folder: Source, refusals: list[NoCurvesError]) -> NoCurvesError:
-    """Of the unread lines of all the folder's files, only the commonest are shown."""
-    notices = [notice for error in refusals for notice in error.notices]
-    unread = sorted((notice for notice in notices if notice.kind == "unread"), key=lambda notice: -notice.count)
-    notices = [notice for notice in notices if notice.kind != "unread"] + unread[:_MOST_UNREAD]
-    plans = {location: plan for error in refusals for location, plan in error.plans.items()}
-    return refusal(f"{folder.location}: no training curves found in this folder", notices, plans)
-
-
-def _tell_apart_by_folder(runs: list[Run], field: Literal["name", "group"]) -> None:
-    """Runs, or groups, of one name from different folders take the part of the path in which they differ."""
-    namesakes = defaultdict(list)
-    for run in runs:
-        namesakes[getattr(run, field)].append(run)
-    for own, same in namesakes.items():
-        levels = zip(*(run.files[0].parents for run in same), strict=False)
-        shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-        for run in same:
-            folders = [name for name in run.files[0].parents[shared:] if name != own]
-            setattr(run, field, "/".join([*folders, own]))
-
-
-def _make_names_distinct(runs: list[Run]) -> None:
-    taken = Counter(run.name for run in runs)
-    numbers: Counter[str] = Counter()
-    for run in [run for run in runs if taken[run.name] > 1]:
-        name = run.name
-        while run.name in taken:
-            numbers[name] += 1
-            run.name = f"{name}-{numbers[name]}"
-        taken[run.name] = 1
+def _preempted_jobs(runs: dict[FileGroup, list[Run]]) -> Iterable[list[FileGroup]]:
+    """Return the groups of each job that was launched more than once, oldest first."""
+    neighbours = Counter(group.folder for group in runs)
+    originals = {}
+    for group in sorted(runs, key=lambda group: str(group.path)) if len(runs) > 1 else ():
+        if (link := link_between_groups(runs[group])) and link.may_chain(neighbours[group.folder] > 1):
+            # A copy of a log would make it ambiguous which log the next launch continues.
+            (run,) = runs[group]
+            points = (run.id, *(hash(curve.values.tobytes()) for curve in run.series.values()))
+            if points not in originals:
+                originals[points] = group, link
+    linked = list(originals.values())
+    chains = find_chains([link for _, link in linked], [group.folder for group, _ in linked])
+    return [[linked[index][0] for index in chain] for chain in chains if len(chain) > 1]

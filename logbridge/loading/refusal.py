@@ -12,6 +12,7 @@ from logbridge.transform.masking import MASK, mask_text
 _VARYING = re.compile(r"-?\d[\d.]*(?:e[-+]?\d+)?|[^\W\d]+")
 _DECIMAL = re.compile(r"\d\.\d")
 _LONGEST_SAMPLE = 400
+_MOST_UNREAD = 3
 
 
 def refusal(reason: str, notices: Iterable[Notice], plans: dict[str, Plan]) -> NoCurvesError:
@@ -20,6 +21,15 @@ def refusal(reason: str, notices: Iterable[Notice], plans: dict[str, Plan]) -> N
     if sample := next((notice.sample for notice in error.notices if notice.kind == "unread" and notice.sample), None):
         error.sample, error.pattern = mask_text(sample), pattern_for(sample)
     return error
+
+
+def refusal_of_all(reason: str, refusals: list[NoCurvesError]) -> NoCurvesError:
+    """Return one error for many files that gave no run. It shows only the commonest of their unread lines."""
+    notices = [notice for error in refusals for notice in error.notices]
+    unread = sorted((notice for notice in notices if notice.kind == "unread"), key=lambda notice: -notice.count)
+    notices = [notice for notice in notices if notice.kind != "unread"] + unread[:_MOST_UNREAD]
+    plans = {location: plan for error in refusals for location, plan in error.plans.items()}
+    return refusal(reason, notices, plans)
 
 
 def pattern_for(sample: str) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from logbridge.model.source import Source
@@ -68,15 +67,6 @@ _PART_FOLDER = _any_of(
 _LAUNCHES = _any_of("wandb lightning_logs runs (tb|tensorboard)([-_]?logs?)? logs?")
 # Folder names that say nothing without the one above.
 _NUMBERED = re.compile(r"(version|seed|fold|train|exp|run)?[-_\d]*", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Group:
-    """Files that may make one run. Their content has the last word."""
-
-    name: PurePosixPath
-    """The run's folder, or the stem of a file with a name of its own. No two groups share one."""
-    files: list[PurePosixPath]
 
 
 def path_of(source: Source) -> PurePosixPath:
@@ -156,8 +146,11 @@ def run_name(path: PurePosixPath) -> str:
     return folder.name or _SUFFIX.sub("", path.name)
 
 
-def group_files(paths: Iterable[PurePosixPath]) -> list[Group]:
-    """Sort the files of a tree into groups that may each make one run. Files that cannot be logs are left out."""
+def group_files(paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, list[PurePosixPath]]:
+    """Sort the files of a tree into groups that may each make one run. Files that cannot be logs are left out.
+
+    Each group is under its run's folder, or under the stem of a log that has a name of its own.
+    """
     settings, logs = [], []
     for path in paths:
         if is_settings(path):
@@ -174,7 +167,7 @@ def group_files(paths: Iterable[PurePosixPath]) -> list[Group]:
     for folder, families in folders.items():
         for own, files in families.items():
             groups[folder / own] += files
-    return [Group(name, sorted(files)) for name, files in sorted(groups.items()) if not all(map(is_settings, files))]
+    return {name: sorted(files) for name, files in sorted(groups.items()) if not all(map(is_settings, files))}
 
 
 _Folders = dict[PurePosixPath, dict[str, list[PurePosixPath]]]

@@ -38,7 +38,7 @@ def open_source(src: str | os.PathLike[str], encoding: str | None = None) -> Sou
         if sys.stdin is None or sys.stdin.isatty():
             raise SourceError("-: nothing is piped to standard input")
         return _spooled(location, sys.stdin.buffer, encoding)
-    if _STORE.match(location):
+    if is_store_address(location):
         return store_source(location)
     location = location.removeprefix("file://")
     source = open_url(location, encoding) if _URL.match(location) else _open_path(location, encoding)
@@ -47,9 +47,14 @@ def open_source(src: str | os.PathLike[str], encoding: str | None = None) -> Sou
     return source
 
 
-def store_source(location: str) -> Source:
+def is_store_address(location: str) -> bool:
+    """Whether a location names a tracker's database or server, as `sqlite:///mlflow.db` does."""
+    return bool(_STORE.match(location))
+
+
+def store_source(location: str, parents: tuple[str, ...] = ()) -> Source:
     """A tracker's store, which only its reader can open."""
-    return StoredSource(location=location, name=location.partition(":")[0], kind="store")
+    return StoredSource(location=location, name=location.partition(":")[0], kind="store", parents=parents)
 
 
 def children(

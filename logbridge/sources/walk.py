@@ -43,9 +43,7 @@ class Ignored:
         return self._patterns.match_file(path + "/" * (source.kind == "folder"))
 
 
-def walk(
-    folder: Source, encoding: str | None = None, ignore: Iterable[str] = (), own_runs: bool = False
-) -> Iterator[Source | Passed]:
+def walk(folder: Source, ignore: Iterable[str] = (), own_runs: bool = False) -> Iterator[Source | Passed]:
     """The possible logs and settings below a folder, archive or URL, each once however many links lead to it.
 
     The only folders among them are MLflow's experiments and runs. `own_runs` takes in those that logbridge wrote.
@@ -63,7 +61,7 @@ def walk(
         if source.kind == "file":
             yield source
             continue
-        inside, rules = yield from _look_into(source, encoding, rules, is_top=source is folder, own_runs=own_runs)
+        inside, rules = yield from _look_into(source, rules, is_top=source is folder, own_runs=own_runs)
         for child in reversed(inside):
             if child.path and child.path.is_symlink():
                 linked.append((child, os.path.realpath(child.path), rules))
@@ -72,11 +70,11 @@ def walk(
 
 
 def _look_into(
-    folder: Source, encoding: str | None, rules: list[Ignored], is_top: bool, own_runs: bool
+    folder: Source, rules: list[Ignored], is_top: bool, own_runs: bool
 ) -> Generator[Source | Passed, None, tuple[list[Source], list[Ignored]]]:
     """Yield what ends here; return what is worth following, and the ignore rules that hold for it."""
     try:
-        inside = children(folder, encoding, skip=lambda name: name != IGNORE_FILE and clutter.is_noise(name))
+        inside = children(folder, skip=lambda name: name != IGNORE_FILE and clutter.is_noise(name))
         rules = rules + [
             Ignored(path_of(folder).parts, "".join(f.text()).splitlines()) for f in inside if f.name == IGNORE_FILE
         ]

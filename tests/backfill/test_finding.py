@@ -7,7 +7,7 @@ import pytest
 from archives import TRACKERS, backfill, command, log_text, loss, make_archive, outcomes, put, verify
 
 import logbridge
-from logbridge.archive.path_labels import path_params
+from logbridge.loading.path_params import path_params
 
 
 def stored(name):

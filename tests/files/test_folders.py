@@ -63,7 +63,7 @@ def test_names(path, name):
 def test_files_are_grouped_by_their_names(groups):
     noise = ["a/model.safetensors", "a/train.py", "a/tokenizer.json", "c/config.yaml"]
     found = group_files(PurePosixPath(path) for path in " ".join(groups + noise).split())
-    assert {frozenset(map(str, group.files)) for group in found} == {frozenset(group.split()) for group in groups}
+    assert {frozenset(map(str, files)) for files in found.values()} == {frozenset(group.split()) for group in groups}
 
 
 def test_each_curve_comes_once_from_the_more_precise_file(folder):

@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["logbridge"]):
                 importlib.import_module(module.name)
     import logbridge
     from logbridge.config.plugins import scores
-    from logbridge.loading.load import read_files
+    from logbridge.loading.load import read_chain
     from logbridge.model.errors import LogbridgeError
     from logbridge.model.options import ReadOptions
     from logbridge.sources.stored import StoredSource
@@ -47,7 +47,7 @@ def check(name, content, least_score=0.0):
     source = StoredSource(location=name, name=name, modified=1.7e9, opener=lambda: io.BytesIO(content))
     with warnings.catch_warnings(), suppress(LogbridgeError):
         warnings.simplefilter("error")
-        runs = read_files([source], ReadOptions()) if max(scores(source).values()) >= least_score else []
+        runs = read_chain([[source]], ReadOptions()) if max(scores(source).values()) >= least_score else []
         for run in runs:
             for curve in run.series.values():
                 assert (curve.steps[1:] > curve.steps[:-1]).all(), "steps do not strictly rise"
