@@ -89,7 +89,7 @@ def link_of(run: Run) -> Link:
 
 def link_between_groups(runs: list[Run]) -> Link | None:
     """Return the link of a group of files. None if it gave several runs, or a run whose id says what it continues."""
-    return link_of(runs[0]) if len(runs) == 1 and runs[0].format not in ("mlflow", "wandb", "events") else None
+    return link_of(runs[0]) if len(runs) == 1 and not runs[0].traits.is_tracker else None
 
 
 def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[int]]:

@@ -19,6 +19,7 @@ from logbridge.model.options import ReadOptions
 from logbridge.model.plan import Plan
 from logbridge.model.run import Run
 from logbridge.model.source import Source
+from logbridge.model.traits import ReaderTraits
 
 # A reader that scores less than this may be wrong, so the next one is tried if it finds no curve.
 _SURE = 0.9
@@ -32,7 +33,7 @@ class Contents:
     runs: list[Run] = field(default_factory=list)
     unused: list[Observations] = field(default_factory=list)
     """What it said without giving a curve: a job's `.err` file still tells how the job ended."""
-    format: str = ""
+    traits: type[ReaderTraits] = ReaderTraits
 
     @property
     def notices(self) -> list[Notice]:
@@ -49,7 +50,7 @@ class Contents:
         """The error for a file that gave no run."""
         damage = next((f" ({notice.message})" for notice in self.notices if notice.kind == "damaged"), "")
         notices = self.notices
-        if self.format in ("table", "json") and not any(one.kind == "unread" and one.sample for one in notices):
+        if self.traits.is_structured_text and not any(one.kind == "unread" and one.sample for one in notices):
             notices += likeliest_row(self.source.head_text)
         return refusal(f"{self.source.location}: no training curves found{damage}", notices, self.plans)
 
@@ -66,7 +67,7 @@ def read_file(source: Source, options: ReadOptions) -> Contents:
             raise LimitError(f"{source.location}: {str(error).removeprefix(f'{source.location}: ')}") from None
         if tried[-1].runs or score >= _SURE:
             break
-    if options.patterns and not options.format and not tried[-1].runs and tried[-1].format in ("table", "json"):
+    if options.patterns and not options.format and not tried[-1].runs and tried[-1].traits.is_structured_text:
         # A refused table comes with a pattern for its rows, which has to work as it is.
         text = _read_as("text", source, options)
         if any(notice.kind == "matched" for run in text.runs for notice in run.notices):
@@ -95,7 +96,7 @@ def _why_unreadable(head: bytes) -> str:
 
 @np.errstate(all="ignore")  # NaN and infinity are values like any other
 def _read_as(name: str, source: Source, options: ReadOptions) -> Contents:
-    contents = Contents(source, format=name)
+    contents = Contents(source, traits=type(plugins.load_reader(name)))
     for found in plugins.read_with(name, source, options):
         if isinstance(found, Run):
             found.series = resolve_overlaps(found.series)
@@ -108,7 +109,8 @@ def _read_as(name: str, source: Source, options: ReadOptions) -> Contents:
             contents.unused.append(said)
         _check_limits(source, runs, len(contents.runs))
     for run in contents.runs:
-        run.format, run.files, run.source = name, [source], run.source or source.location
+        run.format, run.traits = name, contents.traits
+        run.files, run.source = [source], run.source or source.location
         run.notices = [*source.notices, *run.notices]
         run.plans = {location or source.location: plan for location, plan in run.plans.items()}
     return contents

@@ -71,7 +71,7 @@ def find_one(location: str, options_for: OptionsFor) -> Search:
     if globs.is_glob(location):
         return find([location], options_for)
     options = options_for(location)
-    is_store = options.format and "://" in location and options.format == "mlflow"
+    is_store = options.format and "://" in location and plugins.load_reader(options.format).is_store
     root = store_source(location) if is_store else open_source(location, options.encoding)
     if root.kind == "folder" and not any(plugins.scores(root).values()):
         return _search([root], path_of(root), options_for)

@@ -13,7 +13,7 @@ def group_repeats(runs: list[Run]) -> None:
     """For runs that have their ids. Those of a tracker's store or an event stream only happen to share a file."""
     by_file = defaultdict(list)
     for run in runs:
-        for file in () if run.format == "events" or ORIGIN_TAG in run.tags else run.files:
+        for file in () if run.traits.is_export or ORIGIN_TAG in run.tags else run.files:
             by_file[file].append(run)
     for file, together in by_file.items():
         if len(together) > 1 and not is_settings(path_of(file)):

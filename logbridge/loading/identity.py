@@ -24,7 +24,7 @@ def identify(runs: list[Run]) -> None:
         lines = {line for run, line in first_lines.items() if run.files[0] is source}
         openings.update(((source, line), opening) for line, opening in _openings(source, lines))
     # An events file only repeats an id, which logs that begin alike may share.
-    given = {run for run in runs if run.id and run.format != "events"}
+    given = {run for run in runs if run.id and not run.traits.is_export}
     seen: Counter[str] = Counter()
     for run in runs:
         if not run.id:
@@ -47,7 +47,7 @@ def blocks(source: Source) -> Iterator[bytes]:
 
 def _first_line(run: Run) -> int | None:
     """The line of a text log's first point. Other formats are rewritten as they grow, so their bytes say little."""
-    if run.format != "text" or not run.files:
+    if not run.traits.is_console or not run.files:
         return None
     own = (curve for name, curve in run.series.items() if run.origins.get(name, run.files[0]) is run.files[0])
     return min((int(curve.lines.min()) for curve in own if curve.lines is not None and len(curve)), default=None)

@@ -107,7 +107,7 @@ def _with_launches_joined(read: list[Contents], options: ReadOptions) -> list[Co
     """With the console logs of a preempted job read again as one. None if there is no such job."""
     ranked = layout.ranks(path_of(contents.source) for contents in read)
     consoles = [
-        one for one in read if [run.format for run in one.runs] == ["text"] and path_of(one.source) not in ranked
+        one for one in read if one.traits.is_console and len(one.runs) == 1 and path_of(one.source) not in ranked
     ]
     if len(consoles) < 2:
         return None
@@ -119,7 +119,7 @@ def _with_launches_joined(read: list[Contents], options: ReadOptions) -> list[Co
 
 def _name_by_event_folder(parts: list[Run], jobs: _Jobs) -> None:
     """Keras and `add_scalars` tell curves of one tag apart by the folder of their event file."""
-    events = [run for run in parts if run.format == "tensorboard"]
+    events = [run for run in parts if run.traits.splits_by_folder]
     if len({run.files[0].parents for run in events}) < 2:
         return
     for run in events:
@@ -151,9 +151,9 @@ def _join_resumed(parts: list[Run], jobs: _Jobs) -> list[Run]:
     """A tracker starts a new file at each launch, which goes on from the last unless it starts over."""
     runs: list[Run] = []
     for run in sorted(parts, key=lambda run: run.start_time or 0):
-        earlier = [held for held in runs if jobs.share(held, run) and held.format == run.format != "text"]
+        earlier = [held for held in runs if jobs.share(held, run) and held.format == run.format]
         previous = next((held for held in reversed(earlier) if held.series.keys() & run.series.keys()), None)
-        if previous and _continues(previous, run):
+        if previous and not run.traits.is_console and _continues(previous, run):
             merging.append(previous, run)
         else:
             runs.append(run)
@@ -175,7 +175,7 @@ def _join(parts: list[Run], jobs: _Jobs) -> list[Run]:
         others.sort(key=lambda run: abs((run.start_time or 0) - (part.start_time or 0)))
         del others[layout.MOST_LAUNCHES :]
         beside = [run for run in others if jobs.share(run, part)]
-        if beside and all(len(series) == 1 for series in part.series.values()) and part.format == "json":
+        if beside and all(len(series) == 1 for series in part.series.values()) and part.traits.holds_final_values:
             merging.merge_final_values(beside[0], part)
             continue
         found = {run: matches(run, part) for run in others}
@@ -191,8 +191,7 @@ def _join(parts: list[Run], jobs: _Jobs) -> list[Run]:
 def _richness(run: Run) -> tuple[float, bool, int]:
     """The finest axis leads. A console log must be clearly finer to outweigh exact values under their own names."""
     longest = max(map(len, run.series.values()))
-    weight = {"text": 0.5, "wandb": 2}.get(run.format, 1)
-    return longest * weight, run.format != "tensorboard", sum(map(len, run.series.values()))
+    return longest * run.traits.weight, not run.traits.is_single_precision, sum(map(len, run.series.values()))
 
 
 def _add_silent(run: Run, contents: Contents) -> None:

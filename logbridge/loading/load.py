@@ -76,7 +76,7 @@ def read_chain(
     group_repeats(runs)
     # After `identify`: stored runs are recognised by a digest of only the params that their files state.
     for run in runs:
-        if path_params and run.format != "events":
+        if path_params and not run.traits.is_export:
             run.params = params_of(run.files) | run.params
     return correct(runs, options)
 

@@ -96,7 +96,7 @@ def _on_axis(series: Series, axis: Match | None) -> Series | None:
 def _keep_richer(run: Run, name: str, series: Series, other: Run, other_name: str) -> bool:
     """Replace a curve by a longer or more precise copy, and complete it from the other. True if it was replaced."""
     held = run.series[name]
-    more_precise = run.format == "text" and other.format != "text" and name not in run.origins
+    more_precise = run.traits.is_console and not other.traits.is_console and name not in run.origins
     replaced = len(series) > len(held) or (len(series) == len(held) and more_precise)
     if replaced:
         if more_precise and other_name not in run.series:  # a framework's own name beats a printed heading

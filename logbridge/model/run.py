@@ -14,6 +14,7 @@ from logbridge.model.notices import Notice
 from logbridge.model.plan import ColumnRole, Plan
 from logbridge.model.series import Series
 from logbridge.model.source import Source
+from logbridge.model.traits import ReaderTraits
 
 if TYPE_CHECKING:
     import pandas
@@ -69,6 +70,8 @@ class Run:
     """Why each file was read as it was, by the file's location. Internal: `inspect --why` shows it."""
     group: str | None = None
     """Shared by the folds, seeds or trials of one experiment: a parent run in MLflow, and a group in W&B."""
+    traits: type[ReaderTraits] = ReaderTraits
+    """What the reader of its first file says about that format. Internal."""
 
     @property
     def group_key(self) -> str:

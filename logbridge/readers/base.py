@@ -8,13 +8,15 @@ from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run
 from logbridge.model.source import Source
+from logbridge.model.traits import ReaderTraits
 
 
-class Reader(ABC):
+class Reader(ReaderTraits, ABC):
     """Reads one format. Register a subclass under the `logbridge.readers` entry point.
 
     Every reader's module is imported to score a source, so it imports heavy libraries only inside `read`.
     A reader never changes a source, evaluates nothing from it, and raises `SourceError` for one that it cannot read.
+    The attributes of `ReaderTraits` say how its files are joined with others.
     """
 
     description: ClassVar[str]

@@ -27,6 +27,8 @@ _MOST_NOTICES = 20
 
 class EventsReader(Reader):
     description = "logbridge's own JSONL and CSV"
+    is_tracker = True
+    is_export = True
 
     def score(self, source: Source) -> float:
         first = source.head_text.lstrip().partition("\n")[0].strip()

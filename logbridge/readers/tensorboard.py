@@ -41,6 +41,8 @@ _MOST_NOTES = 200
 
 class TensorBoardReader(Reader):
     description = "TensorBoard event files: scalars, hparams and text"
+    splits_by_folder = True
+    is_single_precision = True
 
     def score(self, source: Source) -> float:
         return float(looks_like_tfevents(source.head))

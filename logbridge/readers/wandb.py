@@ -31,6 +31,8 @@ _UNCONVERTED = {"stats": "samples of system metrics", "artifact": "artifacts and
 
 class WandbReader(Reader):
     description = "The .wandb file in a W&B run's folder, from old and new clients"
+    is_tracker = True
+    weight = 2
 
     def score(self, source: Source) -> float:
         return float(source.head.startswith(MAGIC) or _own_file(source) is not None)

@@ -24,7 +24,7 @@ _whole: WeakKeyDictionary[Source, tuple[int, str]] = WeakKeyDictionary()
 
 def files_of(run: Run) -> list[Source]:
     """The files whose bytes say which run this is. A database keeps changing, and holds many runs."""
-    return [] if run.format == "mlflow" else [source for source in run.files if source.kind == "file"]
+    return [] if run.traits.is_store else [source for source in run.files if source.kind == "file"]
 
 
 def origin_of(source: Source) -> str:

@@ -24,6 +24,8 @@ _SQLITE = b"SQLite format 3\0"
 
 class MlflowReader(Reader):
     description = "MLflow runs: a SQLite database, an mlruns folder or a tracking server"
+    is_tracker = True
+    is_store = True
 
     def score(self, source: Source) -> float:
         if source.kind == "folder":

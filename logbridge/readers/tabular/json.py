@@ -27,6 +27,8 @@ _DECODER = json.JSONDecoder(strict=False)
 
 class JsonReader(Reader):
     description = "JSON and JSON Lines: trainer_state.json, W&B summaries and histories, mmengine, Keras, Ray and more"
+    is_structured_text = True
+    holds_final_values = True
 
     def score(self, source: Source) -> float:
         head = source.head_text

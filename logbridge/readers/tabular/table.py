@@ -29,6 +29,7 @@ from logbridge.sources.stored import lines_of
 
 class TableReader(Reader):
     description = "CSV and TSV tables: Lightning, Keras, Ultralytics, Ray, tracker downloads and home-made ones"
+    is_structured_text = True
 
     def score(self, source: Source) -> float:
         layout = source.is_text and delimited.find_layout(source.head_lines, source.name)

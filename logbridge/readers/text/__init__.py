@@ -19,6 +19,8 @@ from logbridge.readers.base import Reader
 
 class TextReader(Reader):
     description = "console output of any training script"
+    is_console = True
+    weight = 0.5  # it must be clearly finer to outweigh exact values under their own names
 
     def score(self, source: Source) -> float:
         return 0.1 if source.is_text else 0

@@ -71,7 +71,7 @@ class WandbWriter(FolderWriter):
     def files(self, run: Run, mark: dict[str, str], attachments: list[Attachment], notices: list[Notice]) -> Files:
         # Sources go in a folder, since W&B writes its own output.log, config.yaml and summary at the top.
         uploads = {f"source/{one.name}": one.content for one in attachments}
-        console = attachments[0].content if attachments and run.format == "text" else b""
+        console = attachments[0].content if attachments and run.traits.is_console else b""
         project = self._chosen_project or _NOT_IN_PROJECTS.sub("-", run.tags.get(PROJECT_TAG, "")).strip("-")
         ids = {"run_id": mark["wandb_id"], "project": project[:_LONGEST_PROJECT] or "logbridge"}
         records = run_records(run, ids, list(uploads), console, notices)
