@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing_extensions import Unpack
 
 from logbridge.api.convert import checked_destinations
-from logbridge.archive.arguments import ArchiveSettings, Call
+from logbridge.api.keywords import ArchiveSettings
+from logbridge.archive.arguments import ArchiveRequest, archive_request
 from logbridge.archive.imported import Holdings
 from logbridge.archive.report import ArchiveReport, Row
 from logbridge.archive.schedule import sweep
@@ -27,7 +28,7 @@ def backfill(
     A source that fails is a row of the report, and the rest go on: check `report.ok`. `name`, `project` and the
     values of `tags` are path templates. `progress` is called with the report each time that it grows.
     """
-    call = Call(sources, settings)
+    call = archive_request(sources, settings)
     destinations = checked_destinations(to, call.options)
     work = Import(call, destinations, dry_run)
     report = ArchiveReport(None if dry_run else work.import_id)
@@ -45,7 +46,7 @@ class Import(Work):
 
     NO_CHANGE = "unchanged"
 
-    def __init__(self, call: Call, destinations: list[Destination], dry_run: bool) -> None:
+    def __init__(self, call: ArchiveRequest, destinations: list[Destination], dry_run: bool) -> None:
         super().__init__(call, destinations)
         self.dry_run = dry_run
 

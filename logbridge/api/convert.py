@@ -1,15 +1,15 @@
 """`convert` and `write`: sources, or runs in memory, to one destination or several."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from typing_extensions import Unpack
 
+from logbridge.api.keywords import ConvertSettings, LabelledWriteSettings
 from logbridge.api.report import Failure, Report
-from logbridge.config.settings import Settings, Sources, WriteSettings, as_list, split_settings, write_options
+from logbridge.config.settings import Sources, as_list, options_from, split_settings, write_options
 from logbridge.model.errors import NoCurvesError, SettingsError, SourceError
-from logbridge.model.options import WriteOptions
+from logbridge.model.options import LABELLING, LabelOptions, WriteOptions
 from logbridge.model.run import Run
 from logbridge.sync.deliver import Destination, deliver, new_import_id
 from logbridge.sync.outcome import RunReport
@@ -18,20 +18,12 @@ from logbridge.transform.masking import mask_notices, mask_text
 from logbridge.transform.validation import validated
 
 
-def convert(
-    sources: Sources,
-    to: str | Iterable[str],
-    *,
-    name: str | None = None,
-    tags: Mapping[str, str] | None = None,
-    params: Mapping[str, Any] | None = None,
-    **settings: Unpack[Settings],
-) -> Report:
+def convert(sources: Sources, to: str | Iterable[str], **settings: Unpack[ConvertSettings]) -> Report:
     """Read each source and write its runs. A source that cannot be read is listed in the report's `failures`."""
     from logbridge.api.read import read_each
 
-    reading, options = split_settings(settings)
-    labels = Labels(name, None, dict(tags or {}), dict(params or {}))
+    reading, options = split_settings(settings, LABELLING)
+    labels = Labels(**vars(options_from(LabelOptions, settings)))
     destinations, import_id = checked_destinations(to, options), new_import_id()
     reports, failures = [], []
     for location, result in read_each(sources, reading):
@@ -49,17 +41,9 @@ def convert(
     return _report(import_id, reports, failures, destinations)
 
 
-def write(
-    runs: Run | Iterable[Run],
-    to: str | Iterable[str],
-    *,
-    name: str | None = None,
-    tags: Mapping[str, str] | None = None,
-    params: Mapping[str, Any] | None = None,
-    **settings: Unpack[WriteSettings],
-) -> Report:
+def write(runs: Run | Iterable[Run], to: str | Iterable[str], **settings: Unpack[LabelledWriteSettings]) -> Report:
     """Write runs that were read or built by hand. If one is not valid, `SourceError` says why and none is written."""
-    options = write_options(settings)
+    options, given = write_options(settings, LABELLING), options_from(LabelOptions, settings)
     valid = [validated(run) for run in (runs if isinstance(runs, Iterable) else [runs])]
     destinations, import_id = checked_destinations(to, options), new_import_id()
     reports = []
@@ -67,7 +51,7 @@ def write(
         renamed = run.name if run.identity is None or run.name != run.identity.name else None
         if run.identity and run.group != run.identity.group:  # the caller's own group is known by its name
             run.identity = replace(run.identity, group_id="")
-        labels = Labels(name or renamed, None, dict(tags or {}), dict(params or {}))
+        labels = Labels(given.name or renamed, None, given.tags, given.params)
         reports += deliver([run], destinations, import_id, labels)
     return _report(import_id, reports, [], destinations)
 

@@ -8,9 +8,10 @@ import numpy as np
 from typing_extensions import Unpack
 
 from logbridge.api.explain import Explanation, explain_curve
+from logbridge.api.keywords import ReadSettings
 from logbridge.api.read import read_each
 from logbridge.api.why import FilePlan, plans_of, shown_plans
-from logbridge.config.settings import Reading, ReadSettings, Sources
+from logbridge.config.settings import Reading, Sources
 from logbridge.loading.refusal import pattern_for
 from logbridge.model.errors import NoCurvesError, SettingsError, SourceError
 from logbridge.model.events import strict

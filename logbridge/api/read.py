@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from typing_extensions import Unpack
 
-from logbridge.config.settings import Reading, ReadSettings, Sources, as_list
+from logbridge.api.keywords import ReadSettings
+from logbridge.config.settings import Reading, Sources, as_list
 from logbridge.loading.finding import Search, find_one
 from logbridge.loading.load import read_found
 from logbridge.loading.pattern_check import PatternCheck

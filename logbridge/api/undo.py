@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from typing_extensions import Unpack
 
+from logbridge.api.keywords import WriteSettings
 from logbridge.archive.arguments import existing_destinations
-from logbridge.config.settings import WriteSettings, write_options
+from logbridge.config.settings import write_options
 from logbridge.model.errors import LogbridgeError
 from logbridge.transform.masking import mask_text
 from logbridge.writers.base import Stored

@@ -5,7 +5,8 @@ from typing import Any
 
 from typing_extensions import Unpack
 
-from logbridge.archive.arguments import ArchiveSettings, Call, existing_destinations
+from logbridge.api.keywords import ArchiveSettings
+from logbridge.archive.arguments import archive_request, existing_destinations
 from logbridge.archive.imported import Holdings
 from logbridge.archive.report import ArchiveReport, Row
 from logbridge.archive.schedule import sweep
@@ -29,7 +30,7 @@ def verify(sources: Sources, to: str | Iterable[str], **settings: Unpack[Archive
 
     Pass what was passed to `backfill` or `convert`. No run is written or changed.
     """
-    call = Call(sources, settings)
+    call = archive_request(sources, settings)
     destinations = existing_destinations(to, call.options)
     unsynced = {stored.location for one in destinations for stored in one.writer.stored() if stored.unsynced}
     work, report = Comparison(call, destinations), ArchiveReport()

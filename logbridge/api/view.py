@@ -14,8 +14,9 @@ from pathlib import Path
 from typing_extensions import Self, Unpack
 
 from logbridge.api.convert import convert
+from logbridge.api.keywords import ReadSettings
 from logbridge.api.report import Report
-from logbridge.config.settings import Reading, ReadSettings, Sources, as_list
+from logbridge.config.settings import Reading, Sources, as_list
 from logbridge.model.errors import DestinationError
 
 EVERY_POINT = 10**9  # TensorBoard samples 1,000 points a curve unless told otherwise, and takes 0 to mean none

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, replace
 from functools import partial
 
-from logbridge.archive.arguments import Call
+from logbridge.archive.arguments import ArchiveRequest
 from logbridge.archive.dispatch import Dispatcher, Task
 from logbridge.archive.finding import Group, find
 from logbridge.archive.imported import Holdings
@@ -22,7 +22,7 @@ HELD_POINTS = 2_000_000
 """Runs that must wait stay in memory up to this many points in all. Further ones are read a second time."""
 
 
-def sweep(call: Call, work: Work, report: ArchiveReport, holdings: Holdings) -> None:
+def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, holdings: Holdings) -> None:
     """Fill in the report."""
     with open_pool(call.jobs, call.scheduler, call.executor) as (executor, width), cached_surveys() as surveys:
         groups, passed = find(call.sources, call.ignore, call.reading, call.templates, call.join)
@@ -43,7 +43,7 @@ def sweep(call: Call, work: Work, report: ArchiveReport, holdings: Holdings) -> 
 class _Sweep:
     """One pass over an archive. Its state lives in the caller's thread alone."""
 
-    call: Call
+    call: ArchiveRequest
     work: Work
     report: ArchiveReport
     holdings: Holdings

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from logbridge.archive.arguments import Call
+from logbridge.archive.arguments import ArchiveRequest
 from logbridge.archive.finding import Group
 from logbridge.archive.path_labels import name_runs
 from logbridge.archive.report import NOT_A_LOG, Row
@@ -53,7 +53,7 @@ class Work(ABC):
     NO_CHANGE: ClassVar[str]
     """The outcome of a copy of a log that has had its turn."""
 
-    def __init__(self, call: Call, destinations: list[Destination]) -> None:
+    def __init__(self, call: ArchiveRequest, destinations: list[Destination]) -> None:
         self.to = [destination.name for destination in destinations]
         self.shared = [destination.writer.shared for destination in destinations]
         self.options, self.min_points, self.max_points = call.options, call.min_points, call.max_points

@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
+from logbridge.archive.options import ARCHIVING
 from logbridge.cli.archive import run_with_progress
 from logbridge.cli.options import (
     Command,
+    flags_for,
     json_option,
     label_options,
-    option_group,
     read_options,
     sources_argument,
     write_options,
@@ -22,18 +23,7 @@ from logbridge.cli.terminal import counted, inert, one_line, print_json, say
 
 PLACES = ("out", "tracking_uri")
 
-archive_options = option_group(
-    click.option(
-        "--ignore", metavar="GLOB", multiple=True, help="Pass over these paths, as in .gitignore. Repeatable."
-    ),
-    click.option("--join/--no-join", default=True, help="Whether a preempted job's later logs continue its run."),
-    click.option("--limit", metavar="N", type=int, help="Take only the first N runs."),
-    click.option("--min-points", metavar="N", type=int, help="Leave out runs with fewer points."),
-    click.option("--max-points", metavar="N", type=int, help="Thin each curve to N points; ends and extremes stay."),
-    click.option("--jobs", "-j", metavar="N", type=int, help="Worker processes. Default: one a core."),
-    click.option("--uploads", metavar="N", type=int, help="Runs sent to a server at a time. Default: 4."),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead."),
-)
+archive_options = flags_for(ARCHIVING)
 
 
 @click.command(cls=Command)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -133,6 +132,8 @@ def _time_span(run: Run) -> str:
 
 
 def _show_pairs(label: str, values: dict[str, Any], show_all: bool) -> None:
+    import json  # here, because `--help` imports this module
+
     texts = [f"{name}={v if isinstance(v, str) else json.dumps(v, default=str)}" for name, v in values.items()]
     if show_all:
         for index, text in enumerate(texts):

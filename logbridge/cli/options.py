@@ -1,11 +1,15 @@
-"""Groups of options that several commands share. Each parameter is named as the keyword argument that it feeds."""
+"""Flags that several commands share, most of them made from the declared options."""
 
-import json
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 from click.shell_completion import CompletionItem
+
+from logbridge.model.declaring import Option
+from logbridge.model.options import LABELLING, READING, WRITING
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,43 +27,57 @@ class Command(click.Command):
                 formatter.write_dl(records, col_max=24)
 
 
-class _ReadingOption(click.Option):
-    heading = "Reading"
+class _Flag(click.Option):
+    """The flag of a declared option. Its value is None if it is not given, so that a recipe's can apply."""
+
+    def __init__(self, _names: Any, option: Option, heading: str) -> None:
+        self.heading = option.heading or heading
+        origin, dashed = get_origin(option.type), option.name.replace("_", "-")
+        flags = option.flags or [f"--{dashed}/--no-{dashed}" if option.default is True else f"--{dashed}"]
+        details: dict[str, Any] = {"help": option.help, "metavar": option.metavar}
+        if origin in (tuple, dict):
+            gather = partial(_pairs, get_args(option.type)[1]) if origin is dict else lambda _, __, texts: texts or None
+            details |= {"help": f"{option.help} Repeatable.", "multiple": True, "callback": gather}
+        elif origin is Literal:
+            details["type"] = click.Choice(get_args(option.type))
+        elif option.type is bool:
+            details |= {"is_flag": True, "default": None}
+        elif option.type is Path:
+            details["type"] = click.Path()
+        elif not option.parse:
+            details["type"] = option.type
+        if option.metavar == "READER":
+            details["shell_complete"] = _completion("reader")
+        super().__init__([*flags, option.name], **details)
 
 
-class _Correction(click.Option):
-    heading = "Corrections"
+def flags_for(options: Mapping[str, Option], heading: str = "Options") -> Callable[[F], F]:
+    """A decorator that gives a command the flags of these options."""
 
-
-def option_group(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
+        for option in reversed([*options.values()]):
+            if option.flags != ():
+                function = click.option(cls=_Flag, option=option, heading=heading)(function)
         return function
 
     return decorate
 
 
-def _pairs(_context: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in texts]
-    for key, equals, value in pairs:
-        if not (key and equals):
-            raise click.BadParameter(f"expected {param.metavar}, not '{key}{equals}{value}'")
-    return {key: value for key, _, value in pairs}
-
-
-def _tags(_context: click.Context, _param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    if any(not text.partition("=")[0] for text in texts):
-        raise click.BadParameter("a tag needs a name")
-    return {key: value for key, _, value in (text.partition("=") for text in texts)}
-
-
-def _params(context: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
-    return {key: _typed(value) for key, value in _pairs(context, param, texts).items()}
+def _pairs(kind: Any, context: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+    """KEY=VALUE texts as a table with values of that kind. The metavar KEY[=VALUE] also allows a bare key."""
+    pairs = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not (key and (equals or "[=" in str(param.metavar))):
+            raise click.BadParameter(f"expected {param.metavar}, not '{text}'")
+        pairs[key] = _typed(value) if kind is Any else click.types.convert_type(kind)(value, param, context)
+    return pairs or None
 
 
 def _typed(text: str) -> Any:
     """`3e-4`, `true` and `[1, 2]` are what they are in JSON, so that trackers can sort by them."""
+    import json  # here, because `--help` imports this module
+
     try:
         return json.loads(text, parse_constant=str)
     except ValueError:
@@ -76,86 +94,22 @@ def _completion(kind: str) -> Callable[[click.Context, click.Parameter, str], li
     return complete
 
 
-def _reading(*names: str, **attributes: Any) -> Callable[[Any], Any]:
-    return click.option(*names, cls=_ReadingOption, **attributes)
-
-
-def _correction(*names: str, **attributes: Any) -> Callable[[Any], Any]:
-    return click.option(*names, cls=_Correction, **attributes)
-
-
 sources_argument = click.argument("sources", metavar="SRC...", nargs=-1, required=True, type=click.Path(readable=False))
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON on standard output.")
 
-read_options = option_group(
-    _reading("--format", metavar="READER", shell_complete=_completion("reader"), help="Read as this format."),
-    _reading("--encoding", metavar="NAME", help="Of text that is not UTF-8, such as gbk or latin-1."),
-    _reading("--tz", metavar="ZONE", help="Of printed times: UTC, Asia/Tokyo, +09:00. Default: local."),
-    _correction(
-        "--pattern",
-        "patterns",
-        metavar="TEXT",
-        multiple=True,
-        help="Read lines like 'iter {step}: {train/loss} / {val/acc}'. {step}, {epoch}, {time} and {_} (ignore) are"
-        " special. A regular expression with named groups works too. Repeatable.",
-    ),
-    _correction(
-        "--include",
-        metavar="GLOB",
-        multiple=True,
-        help="Keep only these curves, or bring back a number that was left out. Repeatable.",
-    ),
-    _correction("--exclude", metavar="GLOB", multiple=True, help="Leave out these curves. Repeatable."),
-    _correction(
-        "--rename",
-        metavar="OLD=NEW",
-        multiple=True,
-        callback=_pairs,
-        help="Rename a curve, or many as in 'val/*=eval/*'. Repeatable.",
-    ),
-    _correction("--names", type=click.Choice(["split", "printed"]), help="'printed' adds no train/ or val/ prefixes."),
-    _correction("--step-from", metavar="NAME", help="Take the step from this counter or curve, such as epoch."),
-    _correction("--step-scale", metavar="X", type=float, help="Multiply the steps."),
-    _correction("--step-offset", metavar="N", type=int, help="Then add to them."),
-    _correction("--single-run", is_flag=True, default=None, help="Do not split a log where its counter restarts."),
-    _correction("--split-runs", is_flag=True, default=None, help="Start a new run wherever the counter restarts."),
-    _correction("--start-time", metavar="TIME", help="When the run began, such as 2024-06-01T09:30."),
-    _correction(
-        "--recipe",
-        metavar="FILE",
-        type=click.Path(),
-        help="A TOML file of these settings. Default: the logbridge.toml beside a source or above it.",
-    ),
+_to_option = click.option(
+    "--to",
+    metavar="WRITER",
+    multiple=True,
+    required=True,
+    shell_complete=_completion("writer"),
+    help="tensorboard, mlflow, wandb, jsonl, csv or a plugin's. Repeatable.",
 )
 
-write_options = option_group(
-    click.option(
-        "--to",
-        metavar="WRITER",
-        multiple=True,
-        required=True,
-        shell_complete=_completion("writer"),
-        help="tensorboard, mlflow, wandb, jsonl, csv or a plugin's. Repeatable.",
-    ),
-    click.option("--out", metavar="DIR", type=click.Path(), help="The folder to write under; - is standard output."),
-    click.option(
-        "--tracking-uri", metavar="URI", help="MLflow's store. Default: MLFLOW_TRACKING_URI, else sqlite:///mlflow.db."
-    ),
-    click.option("--project", "--experiment", metavar="NAME", help="The W&B project or MLflow experiment."),
-    click.option(
-        "--attach",
-        type=click.Choice(["none", "ends", "full"]),
-        help="How much of the log to attach. Default: ends, the head and tail of a log past 10 MB.",
-    ),
-    click.option("--keep-secrets", is_flag=True, help="Do not mask tokens, keys and passwords."),
-    click.option("--replace", is_flag=True, help="Write exactly what the source gives now, even if it has shrunk."),
-)
+read_options = flags_for(READING, "Corrections")
+label_options = flags_for(LABELLING)
 
-label_options = option_group(
-    click.option("--name", metavar="NAME", help="The run's name. Default: from its file or folder."),
-    click.option("--tag", "tags", metavar="KEY[=VALUE]", multiple=True, callback=_tags, help="Add a tag. Repeatable."),
-    click.option(
-        "--param", "params", metavar="KEY=VALUE", multiple=True, callback=_params, help="Add a param. Repeatable."
-    ),
-)
+
+def write_options(function: F) -> F:
+    return _to_option(flags_for(WRITING)(function))

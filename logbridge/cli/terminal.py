@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Iterable
@@ -11,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from logbridge.model.errors import LogbridgeError, NoCurvesError
-from logbridge.model.notices import Notice
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from logbridge.model.notices import Notice
 
 # Colour codes go whole. Any other control character, and those that reverse the text's direction, shows as a mark.
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -50,6 +50,8 @@ def say(text: str = "", err: bool = True) -> None:
 
 
 def print_json(value: Any) -> None:
+    import json  # here, because `--help` imports this module
+
     click.echo(json.dumps(value, indent=2, allow_nan=False, default=str))
 
 

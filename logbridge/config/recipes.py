@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from logbridge.config.values import CORRECTIONS, checked, with_opposites
+from logbridge.config.values import checked, with_opposites
 from logbridge.model.errors import SettingsError
+from logbridge.model.options import RECIPE_KEYS
 
 FILE_NAME = "logbridge.toml"
 VERSION = 1
@@ -78,7 +79,7 @@ def load_recipe(path: Path) -> Recipe:
         found = {}
         for name, value in table.items():
             with at(*keys, name):
-                found[name] = checked(name, value, CORRECTIONS)
+                found[name] = checked(name, value, RECIPE_KEYS)
         with at(*keys, "split_runs"):
             return with_opposites(found)
 

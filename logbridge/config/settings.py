@@ -1,48 +1,19 @@
-"""The keyword arguments that the public functions share, and how they become options. `None` means "not given"."""
+"""Turns the keyword arguments of the public functions into options. `None` means "not given"."""
 
 import os
 from collections.abc import Iterable, Mapping
-from datetime import date, tzinfo
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, TypeVar
 
 from logbridge.config.recipes import Recipe, load_recipe, nearest_recipe
-from logbridge.config.values import READING, WRITING, Check, checked, with_opposites
-from logbridge.model.options import ReadOptions, WriteOptions
+from logbridge.config.values import checked, require_known, with_opposites
+from logbridge.model.declaring import Option, options_of
+from logbridge.model.option_parsers import path_texts
+from logbridge.model.options import READING, WRITING, ReadOptions, WriteOptions
 
 Location = str | os.PathLike[str]
 Sources = Location | Iterable[Location]
-
-
-class ReadSettings(TypedDict, total=False):
-    format: str | None
-    encoding: str | None
-    tz: str | tzinfo | None
-    patterns: str | list[str] | tuple[str, ...] | None
-    include: str | list[str] | tuple[str, ...] | None
-    exclude: str | list[str] | tuple[str, ...] | None
-    rename: Mapping[str, str] | None
-    names: Literal["split", "printed"] | None
-    step_from: str | None
-    step_scale: float | None
-    step_offset: int | None
-    single_run: bool | None
-    split_runs: bool | None
-    start_time: str | float | date | None
-    recipe: Location | None
-
-
-class WriteSettings(TypedDict, total=False):
-    out: Location | None
-    tracking_uri: str | None
-    project: str | None
-    attach: Literal["none", "ends", "full"] | None
-    keep_secrets: bool | None
-    replace: bool | None
-
-
-class Settings(ReadSettings, WriteSettings, total=False):
-    pass
+T = TypeVar("T")
 
 
 class Reading:
@@ -68,27 +39,37 @@ class Reading:
         return ReadOptions(**merged)
 
 
-def write_options(settings: Mapping[str, Any]) -> WriteOptions:
-    return WriteOptions(**_checked(settings, WRITING))
+def options_from(cls: type[T], settings: Mapping[str, Any]) -> T:
+    """An options dataclass, filled from those of the settings that it declares."""
+    declared = options_of(cls)
+    return cls(**_checked(_among(settings, declared), declared))
 
 
-def split_settings(settings: Mapping[str, Any]) -> tuple[Reading, WriteOptions]:
-    """The two halves of the keyword arguments of a function that both reads and writes."""
-    for name in settings.keys() - READING.keys() - WRITING.keys():
-        checked(name, None, READING | WRITING)
-    return (
-        Reading({name: value for name, value in settings.items() if name in READING}),
-        write_options({name: value for name, value in settings.items() if name in WRITING}),
-    )
+def write_options(settings: Mapping[str, Any], others: Mapping[str, Option] | None = None) -> WriteOptions:
+    """The write options. Any other setting is an error, unless it is one of `others`."""
+    for name, value in settings.items():
+        if value is not None:
+            require_known(name, {**WRITING, **(others or {})})
+    return options_from(WriteOptions, settings)
+
+
+def split_settings(settings: Mapping[str, Any], others: Mapping[str, Option]) -> tuple[Reading, WriteOptions]:
+    """The reading and writing halves of the settings. Any other setting is an error, unless it is one of `others`."""
+    options = write_options(settings, {**READING, **others})
+    return Reading(_among(settings, READING)), options
 
 
 def as_list(sources: Sources) -> list[str]:
     """One name or path, or several, as a list."""
-    return [os.fspath(one) for one in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
+    return list(path_texts(sources))
 
 
-def _checked(settings: Mapping[str, Any], checks: Mapping[str, Check]) -> dict[str, Any]:
-    return {name: checked(name, value, checks) for name, value in settings.items() if value is not None}
+def _among(settings: Mapping[str, Any], options: Mapping[str, Option]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name in options}
+
+
+def _checked(settings: Mapping[str, Any], options: Mapping[str, Option]) -> dict[str, Any]:
+    return {name: checked(name, value, options) for name, value in settings.items() if value is not None}
 
 
 def _merged(layers: list[dict[str, Any]]) -> dict[str, Any]:

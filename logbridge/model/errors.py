@@ -1,9 +1,13 @@
 """The one exception family. Every message is complete enough to show to a user as it is."""
 
-from collections.abc import Iterable
+from __future__ import annotations
 
-from logbridge.model.notices import Notice
-from logbridge.model.plan import Plan
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `--help` imports this module
+    from logbridge.model.notices import Notice
+    from logbridge.model.plan import Plan
 
 
 class LogbridgeError(Exception):

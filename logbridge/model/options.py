@@ -1,40 +1,89 @@
-"""How to read a source, and where to write its runs."""
+"""How to read a source, and where to write its runs. Each field is also a flag and a keyword: see CONTRIBUTING.md."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from logbridge.model.declaring import Option, option, options_of
+from logbridge.model.option_parsers import moment, path, table, text_table, zone
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """The settings that can change what a source gives. The defaults guess everything."""
 
-    format: str | None = None
-    encoding: str | None = None
-    tz: tzinfo | None = None
-    """The zone of printed times that name none. None is the local zone."""
-    patterns: tuple[str, ...] = ()
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    rename: dict[str, str] = field(default_factory=dict)
-    names: Literal["split", "printed"] = "split"
-    step_from: str | None = None
-    step_scale: float = 1
-    step_offset: int = 0
-    single_run: bool = False
-    start_time: float | None = None
-    split_runs: bool = False
+    format: str | None = option(None, "Read as this format.", "READER", heading="Reading")
+    encoding: str | None = option(None, "Of text that is not UTF-8, such as gbk or latin-1.", "NAME", heading="Reading")
+    tz: tzinfo | None = option(
+        None,
+        "Of printed times: UTC, Asia/Tokyo, +09:00. Default: local.",
+        "ZONE",
+        heading="Reading",
+        parse=zone,
+        expects="a zone such as UTC, Asia/Tokyo or +09:00",
+    )
+    patterns: tuple[str, ...] = option(
+        (),
+        "Read lines like 'iter {step}: {train/loss} / {val/acc}'. {step}, {epoch}, {time} and {_} (ignore) are"
+        " special. A regular expression with named groups works too.",
+        "TEXT",
+        flags=("--pattern",),
+    )
+    include: tuple[str, ...] = option((), "Keep only these curves, or bring back a number that was left out.", "GLOB")
+    exclude: tuple[str, ...] = option((), "Leave out these curves.", "GLOB")
+    rename: dict[str, str] = option(
+        {}, "Rename a curve, or many as in 'val/*=eval/*'.", "OLD=NEW", expects="a table of old and new names"
+    )
+    names: Literal["split", "printed"] = option("split", "'printed' adds no train/ or val/ prefixes.")
+    step_from: str | None = option(None, "Take the step from this counter or curve, such as epoch.", "NAME")
+    step_scale: float = option(1, "Multiply the steps.", "X", limits={"gt": 0})
+    step_offset: int = option(
+        0, "Add to the steps, after scaling.", "N", limits={"gt": -(2**62), "lt": 2**62}, expects="a whole number"
+    )
+    single_run: bool = option(False, "Do not split a log where its counter restarts.")
+    start_time: float | None = option(
+        None,
+        "When the run began, such as 2024-06-01T09:30.",
+        "TIME",
+        parse=moment,
+        expects="a time such as 2024-06-01T09:30, or Unix seconds",
+    )
+    split_runs: bool = option(False, "Start a new run wherever the counter restarts.")
 
 
 @dataclass(frozen=True)
 class WriteOptions:
     """Where runs go, and what goes with them."""
 
-    out: Path | None = None
-    """The folder to write under. `Path("-")` is standard output."""
-    tracking_uri: str | None = None
-    project: str | None = None
-    attach: Literal["none", "ends", "full"] = "ends"
-    keep_secrets: bool = False
-    replace: bool = False
+    out: Path | None = option(None, "The folder to write under; - is standard output.", "DIR", parse=path)
+    tracking_uri: str | None = option(
+        None, "MLflow's store. Default: MLFLOW_TRACKING_URI, else sqlite:///mlflow.db.", "URI"
+    )
+    project: str | None = option(
+        None, "The W&B project or MLflow experiment.", "NAME", flags=("--project", "--experiment")
+    )
+    attach: Literal["none", "ends", "full"] = option(
+        "ends", "How much of the log to attach. Default: ends, the head and tail of a log past 10 MB."
+    )
+    keep_secrets: bool = option(False, "Do not mask tokens, keys and passwords.")
+    replace: bool = option(False, "Write exactly what the source gives now, even if it has shrunk.")
+
+
+@dataclass(repr=False, eq=False)
+class LabelOptions:
+    """What the user adds to each run."""
+
+    name: str | None = option(
+        None, "The run's name. Default: from its file or folder.", "NAME", limits={"min_length": 0}
+    )
+    tags: dict[str, str] = option({}, "Add a tag.", "KEY[=VALUE]", flags=("--tag",), parse=text_table)
+    params: dict[str, Any] = option({}, "Add a param.", "KEY=VALUE", flags=("--param",), parse=table)
+
+
+_RECIPE_HELP = "A TOML file of these settings. Default: the logbridge.toml beside a source or above it."
+
+RECIPE_KEYS = options_of(ReadOptions)
+READING = options_of(ReadOptions) | {"recipe": Option("recipe", Path, None, _RECIPE_HELP, "FILE", parse=path)}
+WRITING = options_of(WriteOptions)
+LABELLING = options_of(LabelOptions)

@@ -8,8 +8,6 @@ from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 
-FEWEST_POINTS = 4  # two ends and two extremes
-
 
 def thin(run: Run, most: int) -> Run:
     """The run with at most `most` points a curve, besides its non-finite values."""

@@ -14,7 +14,7 @@ from archives import command, log_text, make_archive, put
 from click.testing import CliRunner
 
 import logbridge
-from logbridge.archive.arguments import ArchiveSettings
+from logbridge.api.keywords import ArchiveSettings
 from logbridge.cli import main
 
 

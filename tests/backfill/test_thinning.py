@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logbridge import Run, Series
-from logbridge.transform.thinning import FEWEST_POINTS, thin
+from logbridge.archive.options import FEWEST_POINTS
+from logbridge.transform.thinning import thin
 
 
 def run_of(values):
