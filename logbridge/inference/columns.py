@@ -30,6 +30,7 @@ class Column(Field):
         self.word = vocabulary.word_class(self.name)
         self.counter_word = vocabulary.counter_word(self.name)
         self.is_score = self.word in ("result", "rate", "score")
+        self.is_cost = self.word == "score" and vocabulary.has_word(self.name, ("cost",))  # an older word for a loss
         self.takes_split = self.word not in ("none", "rate", "resource")
         self.is_evaluation = self.split not in (None, "train")
 
@@ -97,7 +98,9 @@ class Template:
         self.measures = [one for one in self.columns if not one.is_bookkeeping]  # those that may be curves
         self.bases = frozenset(one.base for one in self.measures)
         self.has_score = any(one.is_score for one in self.measures)
-        splits = {one.split for one in self.measures if one.split or one.word == "result"} or {records.split}
+        splits = {one.split for one in self.measures if one.split or one.word == "result" or one.is_cost} or {
+            records.split
+        }
         self.is_eval = splits.isdisjoint((None, "train"))
         # The counters of a `best so far` line look back.
         self.is_echo = bool(self.measures) and all(one.echo for one in self.measures)

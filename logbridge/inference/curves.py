@@ -84,14 +84,12 @@ def _groups(pieces: list[Curve], free_text: bool) -> list[list[Curve]]:
 
 
 def _fits(piece: Curve, other: Curve) -> bool:
-    own, theirs, (shared, differing) = piece.rows, other.rows, piece.overlap(other)
-    line, rival = own.template, theirs.template
+    own, theirs = piece.rows, other.rows
+    if own is theirs or (own.origin is theirs.origin and own.heading != theirs.heading):
+        return False
+    line, rival, (shared, differing) = own.template, theirs.template, piece.overlap(other)
     same_pace = own.is_stepwise == theirs.is_stepwise or piece.column.is_evaluation
-    if (
-        own is theirs
-        or (piece.column.echo and differing)
-        or (own.origin is theirs.origin and own.heading != theirs.heading)
-    ):
+    if piece.column.echo and differing:
         return False
     if shared and differing <= FEW * shared and (same_pace or shared > len(piece) / 2):
         return True

@@ -26,6 +26,7 @@ class Evidence:
         self.rows = len(values)
         self.line, self.pace, self.beside_score = log.lines.get(placed, ("copy", 0, False))
         self.every_step = placed.leads or self.pace >= max(RECURS, 0.6 * log.training_rows)
+        self.every_step &= column.moves or self.rows > RECURS or column.word not in ("setting", "other")
         self.in_text = log.in_text
         self.in_prose = " " in template.lead and not template.counters  # as in `uploaded shard, delay: 0.3`
         self.in_list = column.name[-1:].isdigit() and f"{column.base.rpartition('_')[0]}_2" in template.bases
@@ -69,6 +70,11 @@ class Witness:
         template, axis, at = placed.template, self._axis, placed.template.positions
         if placed.is_training or (self.in_text and template.is_configuration):
             return "training" if placed.is_training else "preamble", len(at)
+        # Settings come back with each launch, and a short log has as many launches as training rows.
+        is_flat = not any(one.moves or one.is_result or one.role == "metric" for one in template.measures)
+        is_restated = 1 < len(at) <= len(axis.launches.restated) + 1 and at[0] < self._placer.first_step
+        if self.in_text and is_flat and is_restated and not template.is_counting:
+            return "preamble", len(at)
         launch, row = self._placer.launch_of(at), latest(axis.positions, at)
         is_inside = (row >= axis.firsts[launch]) & (row < axis.lasts[launch])
         pace = int(np.count_nonzero(np.diff(row[is_inside], prepend=-1)))

@@ -31,7 +31,7 @@ class _Sections:
 def in_sections(templates: list[Template]) -> list[Template]:
     """The templates, with unmarked rows that stand in an evaluation's section parted off as evaluation."""
     unmarked = list(filter(_is_unmarked, templates))
-    scored = [one for one in templates if not one.is_eval and any(map(_is_score, one.measures))]
+    scored = [one for one in templates if not one.is_eval and any(map(_is_score, one.measures))] or unmarked
     main = max(scored, key=lambda one: len(one) * (10 if one.counters else 1), default=None)
     signs = [sign for one in templates if (sign := _sign_of(one, main))]
     if not unmarked or not any(split for _, split, _ in signs):
@@ -76,7 +76,8 @@ def _sign_of(template: Template, main: Template | None) -> _Sign | None:
     # If training goes on between any two rows, it is a relaunch that sets their counter back.
     alternates = main is not None and len(template) > 1 and changes(latest(main.positions, template.positions)).all()
     is_pass = _is_pass(template) and (template.is_bar or not alternates)
-    return template.positions, _SPLITS.index(named[-1]), template.has_score and not is_pass
+    has_results = template.has_score or any(one.word == "other" and one.is_decimal and one.moves for one in measures)
+    return template.positions, _SPLITS.index(named[-1]), has_results and not is_pass
 
 
 def _new_steps(template: Template, main: Template | None) -> Ints:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from logbridge.inference.arrays import falls
+from logbridge.inference.arrays import falls, latest
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import COMPARED, RECURS
-from logbridge.knowledge.vocabulary import AMOUNTS, BATCHES, REWARDS, has_word, is_setting
+from logbridge.knowledge.vocabulary import AMOUNTS, BATCHES, EPOCHS, REWARDS, STEPS, has_word, is_setting
 
 
 def training_lines(templates: list[Template], free_text: bool, asked_for: set[str]) -> list[Template]:
@@ -13,7 +13,9 @@ def training_lines(templates: list[Template], free_text: bool, asked_for: set[st
     lines = [one for one in templates if one.measures and one.rank is None]
     if free_text:
         lines, log_counts = [one for one in lines if not one.is_configuration], any(map(_counts_training, templates))
-        if any(_shows_training(column, one, log_counts) for one in lines for column in one.measures):
+        if any(_shows_training(column, one, log_counts) for one in lines for column in one.measures) or any(
+            _is_headed(one, templates[:COMPARED]) for one in lines
+        ):
             lines = [one for one in lines if any(_may_be_metric(column, one) for column in one.measures)]
         else:
             lines = [one for one in lines if one.bases & asked_for]
@@ -32,6 +34,22 @@ def _is_evaluation_loop(template: Template) -> bool:
 
 def _has_results(template: Template) -> bool:
     return not template.is_echo and any(one.is_result and one.is_decimal for one in template.measures)
+
+
+def _wanders(one: Column) -> bool:
+    """Whether a number behaves like a result, under a name that no vocabulary has."""
+    return one.word == "other" and not one.loose and one.is_decimal and one.moves
+
+
+def _is_headed(template: Template, templates: list[Template]) -> bool:
+    """Whether `zeta: 0.5` comes in step with a line such as `Epoch 3`."""
+    if len(template) < RECURS or not any(map(_wanders, template.measures)):
+        return False
+    headings = (one for one in templates if not (one.measures or one.is_bar) and len(one) >= RECURS)
+    counting = (one for one in headings if any(c.moves and c.counter_word in EPOCHS | STEPS for c in one.counters))
+    return any(
+        len(np.unique(latest(one.positions, template.positions))) >= max(RECURS, len(one) / 2) for one in counting
+    )
 
 
 def _counts_training(template: Template) -> bool:
@@ -73,10 +91,11 @@ def _weight(template: Template) -> float:
         (template.is_echo, 0.01),
         (template.is_eval, (1 if template.is_counting else 0.2) * (1 if results else 0.1)),
         (any("loss" in one.name.lower() or one.role == "metric" for one in results), 20),
-        (template.is_counting and any(one.is_score and has_word(one.name, ("cost",)) for one in template.measures), 20),
+        (template.is_counting and any(one.is_cost for one in template.measures), 20),
         (bool(results), 3),
         (any(one.is_score and one.moves and (one.word != "rate" or template.counters) for one in template.measures), 1),
-        (template.is_counting and len(template.measures) >= RECURS, 0.3),
+        (template.is_counting and (len(template.measures) >= RECURS or any(map(_wanders, template.measures))), 0.3),
+        (any(map(_wanders, template.measures)), 0.03),
     )
     counted = 1 + bool(template.counters) + sum(one.moves for one in template.counters)
     return float(rows * counted * next((worth for holds, worth in worths if holds), 0.02))

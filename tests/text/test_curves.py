@@ -61,6 +61,10 @@ NAMES = {
     "a notebook's padded prefix": ("{n}1.5s \t{n}7\tepoch {n} loss {a}", {"train/loss": A}),
     "the number of a client": ("round {n} loss {a}\nclient {n}.0", {"train/loss": A}),
     "whole rewards": ("round {n} reward: {n}5", {"reward": (15, 25, 35)}),
+    "no file's name as a heading": (
+        "step {n} loss {a}\nReading north.csv\nval acc {b}\nReading south.csv\nval acc {c}",
+        {"train/loss": A, "val/acc": B, "val/acc_2": C},
+    ),
     "an echo that is the only source": ("epoch {n} loss {a} best acc {b}", {"train/loss": A, "train/best_acc": B}),
 }
 SPLITS = {
@@ -98,6 +102,11 @@ SPLITS = {
         "zeta: {a}\nloss: {b}\nval_loss: {c}",
         {"zeta": A, "train/loss": B, "val/loss": C},
     ),
+    "dev beside validation": (
+        "epoch {n} loss {a}\n[dev] acc {b}\n[validation] acc {c}",
+        {"train/loss": A, "val/dev/acc": B, "val/acc": C},
+    ),
+    "between a bare step and a bare value": ("{n} train {a}\n{n} test {b}", {"train/value": A, "test/value": B}),
     "a name that is taken": ("step {n} train_loss {a} loss {b}", {"train/loss": A, "loss": B}),
     "detection scores": ("epoch {n} loss {a}\nmAP: {b}", {"train/loss": A, "val/mAP": B}),
     "a heading above results": ("Epoch {n}\nTRAIN:\nloss: {a}\nTest:\nloss: {b}", {"train/loss": A, "test/loss": B}),
@@ -239,6 +248,34 @@ STEPS = {
         thrice("step {n} loss {a}") + "Training finished.\nscore: {'loss': 0.35}\n",
         {"train/loss": at(A), "loss_final": {3: 0.35}},
     ),
+    "a warm-up with a counter of its own": (
+        thrice("warmup iter {n}00 rec_loss {a}") + "".join(f"epoch {n} loss 0.{9 - n}5\n" for n in range(1, 6)),
+        {"train/rec_loss": at(A, 100, 200, 300), "train/loss": at((0.85, 0.75, 0.65, 0.55, 0.45))},
+    ),
+    "a batch's heading under an epoch's": (
+        thrice("Epoch {n}\nBatch 10\nloss: {a}\nBatch 20\nloss: {b}"),
+        {"train/loss": at(INTERLEAVED, 10, 20, 30, 40, 50, 60)},
+    ),
+    "prints that come after the bar has ended": (
+        "".join(f"\r{n}0%|█ | {n}0/60 [00:0{n}<00:09, loss=0.{9 - n}5]" for n in range(1, 7))
+        + "\n[ITER 20] test psnr 21.5\n[ITER 60] test psnr 24.5\n",
+        {
+            "train/loss": at((0.85, 0.75, 0.65, 0.55, 0.45, 0.35), *range(10, 70, 10)),
+            "test/psnr": {20: 21.5, 60: 24.5},
+        },
+    ),
+    "a table with rows that lack the counter": (
+        "Epoch  loss  acc\n" + thrice("{n}  {a}  {b}\nall  {c}  {c}"),
+        {"train/loss": at(A), "train/acc": at(B)},
+    ),
+    "a printed history": (
+        f"{ {'loss': list(A), 'val_loss': list(B)} }\n",
+        {"train/loss": at(A), "val/loss": at(B)},
+    ),
+    "prints that lack their line ends": (
+        thrice("step {n}0 loss {a}step {n}5 loss {b}"),
+        {"train/loss": at(INTERLEAVED, 10, 15, 20, 25, 30, 35)},
+    ),
     "inferred steps that collide": (
         thrice("Epoch {n}\nloss: {a}\nloss: {b}"),
         {"train/loss": at(INTERLEAVED)},
@@ -274,6 +311,14 @@ REPEATS = {
     "a checkpoint's name": (
         thrice("epoch {n} loss {a}\nsaving to net_epoch-0{n}_val_loss-{b}.h5"),
         {"train/loss": at(A)},
+    ),
+    "a copy with fewer decimals": (
+        thrice("step {n} loss {a}2 lr 0.1\nsummary of step {n}: loss={a}18"),
+        {"train/loss": at((0.9118, 0.7218, 0.5318)), "lr": at((0.1, 0.1, 0.1))},
+    ),
+    "a remark on the best checkpoint": (
+        thrice("{n} epoch, loss {a}, val acc {b}\nbest checkpoint has val acc {b} at {n} epoch"),
+        {"train/loss": at(A), "val/acc": at(B)},
     ),
     "ranks that agree": (thrice(f"[rank0]: {LOSS}\n[rank1]: {LOSS}"), {"train/loss": at(A)}),
     "unmarked ranks that agree": (thrice(f"{LOSS}\n{LOSS}"), {"train/loss": at(A)}),
@@ -361,6 +406,10 @@ RESTARTS = {
             }
         ],
     ),
+    "a log that starts in the midst of a run": (
+        thrice("epoch 4{n} loss {a}") + thrice("epoch 4{n} loss {b}"),
+        [{"train/loss": at(B, 41, 42, 43), "superseded/1/train/loss": at(A, 41, 42, 43)}],
+    ),
     "a requeued job": (
         f"Namespace(lr=0.1)\n{FIRST}Namespace(lr=0.1)\nepoch 4 loss 0.44\nepoch 5 loss 0.35\n",
         [{"train/loss": at((*A, 0.44, 0.35))}],
@@ -383,3 +432,10 @@ def test_a_point_knows_its_line_as_grep_counts():
     [run] = read("starting\r...\n\n" + thrice("step {n} loss {a}\nsome\fwords\u2028more"))
 
     assert run.series["train/loss"].lines.tolist() == [3, 5, 7]
+
+
+def test_a_cost_before_an_evaluations_values_is_trainings():
+    weights = "".join(f"layer{k} max_grad=0.{k}{{n}}\n" for k in range(1, 10))
+    [run] = read(thrice("Batch={n}00 AvgCost={a} Eval: error={b}\n" + weights))
+
+    assert measured(run)["AvgCost"] == at(A, 100, 200, 300)

@@ -27,6 +27,12 @@ def test_a_warning_glued_onto_a_line_costs_no_value(warning):
     assert measured(run) == LOSSES
 
 
+def test_an_arrow_key_that_the_terminal_echoed_is_no_text():
+    [run] = read(lines("{2}step {0} {3}loss {1}", ("", "^[[B^[[B", "", "^[[A"), ("", "", "^[[B", "")))
+
+    assert measured(run) == LOSSES
+
+
 def test_the_end_of_an_older_redraw_is_no_value():
     [run] = read(lines(" 25%|██  | {}/4 [00:01<00:03, 1.5it/s, loss={}], acc=0.{}5]", (1, 2, 3, 4)))
 

@@ -55,6 +55,8 @@ ROLES = [
     (rounds(STEP + "\nworkers: 4"), "workers", "fixed"),
     (rounds(STEP + "\nstep {n}0 sparsity: {x}"), "sparsity", "counted"),
     (rounds(STEP + "\nuploaded shard, retry_delay: {x}"), "retry_delay", "side-message"),
+    (rounds(STEP + "\noffset: [{x}, {y}, {x}]"), "offset_1", "vector"),
+    (rounds(STEP + "\noffset per joint: [{x}, {y}, {x}]"), "offset per joint_1", "own-line"),
     (rounds(STEP + "\nsparsity: {x}"), "sparsity", "own-line"),
     (rounds(STEP + "\nqueue {k} threads 1{k}"), "queue", "no-sign"),
 ]

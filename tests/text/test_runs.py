@@ -24,6 +24,8 @@ def unix(moment):
         ("2023-03-04 10:0{}:05,250", None, "2023-03-04 10:00:05.250+00:00"),
         ("[2023/03/04 10:0{}:05]", None, "2023-03-04 10:00:05+00:00"),
         ("[03/24/2023 10:0{}:05 PM]", None, "2023-03-24 22:00:05+00:00"),
+        ("03.24.23|10:0{}:05|", None, "2023-03-24 10:00:05+00:00"),
+        ("20230304-10:0{}:05", None, "2023-03-04 10:00:05+00:00"),
         ("Sat Mar  4 10:0{}:05 2023", None, "2023-03-04 10:00:05+00:00"),
         ("2023-03-04 10:0{}:05", "Asia/Tokyo", "2023-03-04 10:00:05+09:00"),
         ("2023-07-04 10:0{}:05", "America/New_York", "2023-07-04 10:00:05-04:00"),
@@ -107,6 +109,14 @@ OUTCOMES = {
     "a crash that is survived": (TRAINING + CRASH + "OSError: busy\n" + MORE, "unknown"),
     "Ctrl-C": (TRAINING + "^C" + CRASH + "KeyboardInterrupt\n", "incomplete"),
     "a signal": (TRAINING + CRASH + "SignalException: Process 812 got signal: 15\n", "incomplete"),
+    "a signal on several ranks": (
+        TRAINING + 3 * CRASH + 3 * "SignalException: Process 812 got signal: 15\n",
+        "incomplete",
+    ),
+    "a signal to the ranks that outlive a crash": (
+        TRAINING + CRASH + "ValueError: bad shape\n" + CRASH + "SignalException: Process 812 got signal: 15\n",
+        "failed",
+    ),
     "a time limit": (
         TRAINING + "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2024-01-02T03:04:05 DUE TO TIME LIMIT ***\n",
         "incomplete",
@@ -143,6 +153,23 @@ def test_notes(then, kind, step, line, words):
     [note] = run.notes
     assert (note.kind, note.step, note.line) == (kind, step, line)
     assert words in note.text
+
+
+@pytest.mark.parametrize("launches", [2, 3])
+def test_the_settings_of_launches_that_print_one_row_are_no_curves(launches):
+    settings = "Arguments(\nbeta1=0.9,\nlearning_rate=0.001,\nmax_grad_norm=1.0,\nwarmup_steps=0,\n)\n"
+    runs = read("".join(f"{settings}loss: {loss}\n" for loss in (0.91, 0.72, 0.53)[:launches]))
+
+    assert {name for run in runs for name in run.series} == {"train/loss"}
+    assert runs[-1].params == {"beta1": 0.9, "learning_rate": 0.001, "max_grad_norm": 1.0, "warmup_steps": 0}
+
+
+@pytest.mark.parametrize("layout", ["beta1=0.9\n{}", "{}beta1=0.9\n"], ids=["above", "below"])
+@pytest.mark.parametrize("rows", [2, 3])
+def test_a_setting_beside_each_of_a_few_rows_is_no_curve(layout, rows):
+    [run] = read("".join(map(layout.format, LINES[:rows])))
+
+    assert list(run.series) == ["train/loss"]
 
 
 def test_a_summary_is_not_the_next_launchs_params():
@@ -188,6 +215,8 @@ PARAMS = {
     "dotted leaders": ("  lr ........ 0.001\n  model ..... tiny\n  amp ....... True", FLAT),
     "flags": ("python fit.py --lr 0.001 --model=tiny --amp", FLAT),
     "behind a logger": ("INFO:root:lr: 0.001\nINFO:root:model: tiny\nINFO:root:amp: True", FLAT),
+    "after a warning": ("fit.py:9: UserWarning: old\n  warn(level=2)\nlr: 0.001\nmodel: tiny\namp: True", FLAT),
+    "a call of dict": ("dict(lr=0.001, model='tiny', amp=True)", FLAT),
     "commas in a string": ("Namespace(note='a, b=c', lr=0.5)", {"note": "a, b=c", "lr": 0.5}),
     "a box": ("│ lr    │ 0.001 │\n│ model │ tiny  │\n│ amp   │ True  │", FLAT),
     "in brackets": ("Run (lr=0.001, model=tiny, amp=True)", FLAT),
@@ -240,6 +269,7 @@ def test_what_is_dropped_or_guessed_is_reported(log, kinds):
         '10.0.0.{n} - - [04/Mar/2023:10:00:0{n} +0000] "GET /item/{n} HTTP/1.1" 200 {n}12',
         "request {n} latency=0.{n}3 queue={n}",
         "64 bytes from 10.0.0.1: icmp_seq={n} ttl=64 time=0.{n}4 ms",
+        "Batch {n}/9\nfill: 0.{n}3",
         "Step {n}/9 : RUN make part{n}",
         "tests/test_loss.py::test_case[{n}] PASSED [ {n}0%]",
         "Downloading: {n}0%|██   | {n}.0M/10.0M [00:0{n}<00:09, 1.{n}MB/s]",
