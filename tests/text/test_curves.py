@@ -317,7 +317,9 @@ REPEATS = {
         {"train/loss": at((0.9118, 0.7218, 0.5318)), "lr": at((0.1, 0.1, 0.1))},
     ),
     "a remark on the best checkpoint": (
-        thrice("{n} epoch, loss {a}, val acc {b}\nbest checkpoint has val acc {b} at {n} epoch"),
+        thrice(
+            "epoch {n} loss {a} val acc {b}\nKept the best checkpoint with {b} acc at {n} epoch in top_epoch_{n}.pth"
+        ),
         {"train/loss": at(A), "val/acc": at(B)},
     ),
     "ranks that agree": (thrice(f"[rank0]: {LOSS}\n[rank1]: {LOSS}"), {"train/loss": at(A)}),
@@ -435,7 +437,7 @@ def test_a_point_knows_its_line_as_grep_counts():
 
 
 def test_a_cost_before_an_evaluations_values_is_trainings():
-    weights = "".join(f"layer{k} max_grad=0.{k}{{n}}\n" for k in range(1, 10))
+    weights = "".join(f"avg_grad=0.{k}{{n}} max_grad=1.{k}{{n}}\n" for k in range(1, 5))
     [run] = read(thrice("Batch={n}00 AvgCost={a} Eval: error={b}\n" + weights))
 
     assert measured(run)["AvgCost"] == at(A, 100, 200, 300)

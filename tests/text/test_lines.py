@@ -53,6 +53,7 @@ LINES = {
         ("loss: variable(0.5) acc: jt.Var([0.25], dtype=float32)", "loss=0.5, acc=0.25"),
         ("loss 0.5 took 2.5s + 0.5s", "loss=0.5, took s=2.5, time s=0.5"),
         ("loss: 0.5PER: 0.25", "loss=0.5, PER=0.25"),
+        ("gap: 1.5 | 0.5PER: 40.5% | 2PER: 20.5%", "gap=1.5, 0.5PER=40.5, 2PER=20.5"),
         ("fps step: 900 epoch: 3", "fps step=900, epoch=3"),
     ],
     "not measurements": [

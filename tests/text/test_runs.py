@@ -158,9 +158,9 @@ def test_notes(then, kind, step, line, words):
 @pytest.mark.parametrize("launches", [2, 3])
 def test_the_settings_of_launches_that_print_one_row_are_no_curves(launches):
     settings = "Arguments(\nbeta1=0.9,\nlearning_rate=0.001,\nmax_grad_norm=1.0,\nwarmup_steps=0,\n)\n"
-    runs = read("".join(f"{settings}loss: {loss}\n" for loss in (0.91, 0.72, 0.53)[:launches]))
+    runs = read("".join(f"{settings}train_loss: {loss}, epoch: 0.1\n" for loss in (0.91, 0.72, 0.53)[:launches]))
 
-    assert {name for run in runs for name in run.series} == {"train/loss"}
+    assert {name for run in runs for name in measured(run)} == {"train/loss"}
     assert runs[-1].params == {"beta1": 0.9, "learning_rate": 0.001, "max_grad_norm": 1.0, "warmup_steps": 0}
 
 
@@ -215,8 +215,8 @@ PARAMS = {
     "dotted leaders": ("  lr ........ 0.001\n  model ..... tiny\n  amp ....... True", FLAT),
     "flags": ("python fit.py --lr 0.001 --model=tiny --amp", FLAT),
     "behind a logger": ("INFO:root:lr: 0.001\nINFO:root:model: tiny\nINFO:root:amp: True", FLAT),
-    "after a warning": ("fit.py:9: UserWarning: old\n  warn(level=2)\nlr: 0.001\nmodel: tiny\namp: True", FLAT),
-    "a call of dict": ("dict(lr=0.001, model='tiny', amp=True)", FLAT),
+    "after a warning": ("fit.py:9: UserWarning: old\n  warn(level=2)\n  lr: 0.001\n  model: tiny\n  amp: True", FLAT),
+    "a call of dict": ("setup = dict(lr=0.001, model='tiny', amp=True)", FLAT),
     "commas in a string": ("Namespace(note='a, b=c', lr=0.5)", {"note": "a, b=c", "lr": 0.5}),
     "a box": ("│ lr    │ 0.001 │\n│ model │ tiny  │\n│ amp   │ True  │", FLAT),
     "in brackets": ("Run (lr=0.001, model=tiny, amp=True)", FLAT),
