@@ -43,7 +43,7 @@ def test_a_plugin_reader_decides_how_its_files_are_joined(tmp_path):
     put(site / "traits-1.dist-info/METADATA", "Name: traits\nVersion: 1\n")
     entries = "".join(f"{name.lower()} = traits:{name}\n" for name in ("Plain", "Split", "Tracker", "Heavy"))
     put(site / "traits-1.dist-info/entry_points.txt", f"[logbridge.readers]\n{entries}")
-    put(logs / "split/train/metrics.txt", points("Split", [1, 2, 3]))
+    put(logs / "split/training/metrics.txt", points("Split", [1, 2, 3]))
     put(logs / "split/validation/metrics.txt", points("Split", [4, 8, 12]))
     for reader in ("Plain", "Tracker"):
         put(logs / f"two/{reader}/{reader}-1.txt", points(reader, range(1, 11)))
