@@ -35,10 +35,13 @@ class Commands(click.Group):
         command: click.Command = getattr(import_module(f"logbridge.cli.{MODULES[cmd_name]}"), cmd_name)
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **settings: Any) -> Any:
         # Searching the imported modules for garbage, as they load and at exit, is a fifth of a small conversion.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        return super().main(*args, **settings)
+
+    def invoke(self, ctx: click.Context) -> Any:
         from logbridge.cli.terminal import show_error, show_failure
 
         if isinstance(sys.stdout, io.TextIOWrapper):

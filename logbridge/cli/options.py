@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
-from click.shell_completion import CompletionItem
 
 from logbridge.model.declaring import Option
 from logbridge.model.options import LABELLING, READING, WRITING
@@ -84,12 +83,12 @@ def _typed(text: str) -> Any:
         return text
 
 
-def _completion(kind: str) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:
-    def complete(_context: click.Context, _param: click.Parameter, start: str) -> list[CompletionItem]:
+def _completion(kind: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    def complete(_context: click.Context, _param: click.Parameter, start: str) -> list[str]:
         from logbridge.config import plugins
 
         names = plugins.reader_names() if kind == "reader" else plugins.writer_names()
-        return [CompletionItem(name) for name in names if name.startswith(start)]
+        return [name for name in names if name.startswith(start)]
 
     return complete
 
