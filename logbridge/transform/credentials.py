@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Literal
 
-Span = tuple[int, int]
+TextRange = tuple[int, int]
 
 # A token or key is a credential after one of these words: `eos_token` and `sort_key` are not.
 _ISSUERS = (
@@ -75,7 +75,7 @@ def is_secret(name: str, value: object) -> bool:
     return kind != "doubtful" or bool(_OPAQUE.fullmatch(text))
 
 
-def find_secrets(text: str) -> Iterator[Span]:
+def find_secrets(text: str) -> Iterator[TextRange]:
     """Where the credentials in some text are. The spans come in no order, and may overlap."""
     lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     for literal, pattern in _FORMS:
@@ -105,7 +105,7 @@ def _kind_of(name: str) -> Literal["password", "credential", "token", "doubtful"
     return "doubtful" if words == "key" or words.endswith("token") else ""
 
 
-def _assigned_secret(match: re.Match[str], text: str) -> Span | None:
+def _assigned_secret(match: re.Match[str], text: str) -> TextRange | None:
     before = text[max(0, match.start() - 64) : match.start()]
     name = _NAME.findall(before[::-1])[0][::-1] + text[match.start() : match.start("separator")]
     if not _kind_of(name):

@@ -16,7 +16,7 @@ from logbridge.readers.settings import flatten
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.vocabulary import key
 
-Row = dict[str, Any]
+Entry = dict[str, Any]
 _NUMBERED = re.compile(r"(?:(epoch|step|iter(?:ation)?|round|episode)[-_ ]?)?(\d{1,15})", re.IGNORECASE)
 _SINGULAR = {"steps": "step", "epochs": "epoch", "iters": "iter", "iterations": "iteration", "x": "step"}
 _STEP_GAP = 10  # keys this far apart are not classes
@@ -30,11 +30,11 @@ class Document:
     """One run's worth of a document."""
 
     name: str = ""
-    blocks: list[list[Row]] = field(default_factory=list)
+    blocks: list[list[Entry]] = field(default_factory=list)
     """Lists of rows. Each list is in order, but says nothing of its place among the others."""
     params: dict[str, Any] = field(default_factory=dict)
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Entry]:
         """All the rows. Blocks without a counter are placed by their lengths."""
         own = [_counters(block) for block in self.blocks]
         counted = {len(counters): counters for counters in own if counters}
@@ -71,7 +71,7 @@ def documents(value: Any, file_stem: str) -> Iterator[Document]:
         yield document
 
 
-def _listed_runs(value: Any) -> list[Row] | None:
+def _listed_runs(value: Any) -> list[Entry] | None:
     """The runs in `{"lr": 0.1, "folds": [{"loss": […]}, {"loss": […]}]}`, each with what they share."""
     if not isinstance(value, dict) or _is_history(value):
         return None
@@ -127,7 +127,7 @@ def _collect(document: Document, path: list[str], value: Any, hints: Sequence[st
         document.params[".".join(path)] = value
 
 
-def _as_rows(value: Any, path: list[str], hints: Sequence[str]) -> list[Row] | None:
+def _as_rows(value: Any, path: list[str], hints: Sequence[str]) -> list[Entry] | None:
     """The rows of a list of objects, numbers or pairs, or of an object whose keys count."""
     if isinstance(value, dict):
         if isinstance(value.get("columns"), list) and _is_matrix(value.get("data")):
@@ -147,7 +147,7 @@ def _as_rows(value: Any, path: list[str], hints: Sequence[str]) -> list[Row] | N
     return None
 
 
-def _numbered_rows(value: dict[str, Any]) -> list[Row] | None:
+def _numbered_rows(value: dict[str, Any]) -> list[Entry] | None:
     if len(value) < 2 or not all(map(_NUMBERED.fullmatch, value)):
         return None
     rows = []
@@ -205,7 +205,7 @@ def _is_measure(name: str) -> bool:
     return vocabulary.names_metric(name) or bool(vocabulary.VALUE_COLUMN.fullmatch(name) or split_in(name))
 
 
-def _zipped(columns: dict[str, list[Any]]) -> Iterator[list[Row]]:
+def _zipped(columns: dict[str, list[Any]]) -> Iterator[list[Entry]]:
     """Lists of one length are the columns of one table, unless each split has its own counter."""
     own = {split_in(name) for name in columns if _is_counter(name)}
     tables: dict[tuple[int, str | None], dict[str, list[Any]]] = defaultdict(dict)
@@ -220,7 +220,7 @@ def _zipped(columns: dict[str, list[Any]]) -> Iterator[list[Row]]:
         yield [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
-def _under(path: list[str], row: Row) -> Row:
+def _under(path: list[str], row: Entry) -> Entry:
     """A row with its measurements named after the keys that led to it."""
     prefix = _prefix(path)
     if not prefix:
@@ -265,7 +265,7 @@ def _is_value(name: str) -> bool:
     return bool(vocabulary.VALUE_COLUMN.fullmatch(key(name)))
 
 
-def _counters(block: list[Row]) -> list[Row]:
+def _counters(block: list[Entry]) -> list[Entry]:
     names = {name for row in block[:50] for name in row if _is_counter(name)}
     return [{name: row.get(name) for name in names} for row in block] if names else []
 

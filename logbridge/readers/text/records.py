@@ -11,7 +11,7 @@ from logbridge.model.observations import Field, Records
 from logbridge.model.series import Floats, Ints
 from logbridge.readers.text.kinds import groups
 from logbridge.readers.text.scan import Scan
-from logbridge.readers.text.tables import CLOCK_CELL, Row, column_names, is_per_class
+from logbridge.readers.text.tables import CLOCK_CELL, TableLine, column_names, is_per_class
 
 _MOST_LONE_VALUES = 4
 _FEWEST_BARE_LISTS = 5
@@ -117,7 +117,7 @@ def _under(records: Records, group: str) -> Records:
     return records
 
 
-def _headers_over(row: Row, headers: dict[str, Ints]) -> list[_Header]:
+def _headers_over(row: TableLine, headers: dict[str, Ints]) -> list[_Header]:
     """A name for each cell. A list has one name for all its items, unless the header names each."""
     fitting = _headers_of(len(row.cells), headers)
     if not row.lists and all(row.cells) and len(row.cells) > 1:
@@ -142,7 +142,7 @@ def _headers_of(width: int, headers: dict[str, Ints]) -> list[_Header]:
     ]
 
 
-def _name_cells(records: Records, row: Row, headers: list[_Header], by_class: bool) -> list[Records]:
+def _name_cells(records: Records, row: TableLine, headers: list[_Header], by_class: bool) -> list[Records]:
     """Each row takes its names from the latest header that tops such rows."""
     if records.bar and records.fields[0].total is not None:  # `49/100` is no class, though its own header was lost
         counted = [header for header in headers if counter_word(header[0][0])]
@@ -178,7 +178,7 @@ def _name_bare_list(records: Records) -> None:
             field.name, field.decimal = ("step", False) if field is steps[0] else (f"value_{at}", True)
 
 
-def _name_by_header(records: Records, row: Row, names: list[str], by_class: bool) -> Records:
+def _name_by_header(records: Records, row: TableLine, names: list[str], by_class: bool) -> Records:
     """Among the rows of other classes, `train` is the vehicle."""
     cell_names = [name.strip("#") for name, cell in zip(names, row.cells, strict=True) if cell]
     for field, name in zip(records.fields, cell_names, strict=False):  # a bar's own fields come after the cells

@@ -13,7 +13,7 @@ from logbridge.readers.text.notation import NUMBER, into_name, notate, regex
 from logbridge.readers.text.pairs import Pairs
 from logbridge.readers.text.prefixes import Prefix, strip_prefix
 from logbridge.readers.text.rewrites import rewrite
-from logbridge.readers.text.tables import Row, is_header, names_columns, row_of
+from logbridge.readers.text.tables import TableLine, is_header, names_columns, row_of
 from logbridge.readers.text.values import Slot, counted
 from logbridge.readers.text.wording import mark_name_digits
 
@@ -46,7 +46,7 @@ class Statement:
     slots: tuple[Slot, ...] = ()
     split: str | None = None
     bar: bool = False
-    row: Row | None = None
+    row: TableLine | None = None
     """For a line of bare values, which `slots` then follow."""
     label: str = ""
     """A row's label, or the words that open a line."""

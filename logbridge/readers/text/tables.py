@@ -22,7 +22,7 @@ _SPACED_RATIO = regex(r"(?<=§) ?/ *(?=§)")
 
 
 @dataclass(frozen=True)
-class Row:
+class TableLine:
     """A line of bare values. A cell is a slot with no name yet, or None where it holds no number."""
 
     cells: tuple[Slot | None, ...]
@@ -43,7 +43,7 @@ class Row:
         return names
 
 
-def row_of(text: str) -> Row | None:
+def row_of(text: str) -> TableLine | None:
     text = _LIST.sub(lambda items: _JOINT.join(NUMBER.findall(items[0])), text)
     columns = _split_at_pipes(text) or _SPACED_RATIO.sub("/", text).replace(",", " ").split()
     row = _row_of([cell for column in columns for cell in column.split(_JOINT)], "|" in text)
@@ -54,7 +54,7 @@ def row_of(text: str) -> Row | None:
     return replace(row, lists=tuple(pair for pair in zip(starts, lengths, strict=False) if pair[1] > 1))
 
 
-def _row_of(cells: list[str], is_piped: bool) -> Row | None:
+def _row_of(cells: list[str], is_piped: bool) -> TableLine | None:
     slots = tuple(_slot(cell) for cell in cells)
     labels = [at for at, cell in enumerate(cells) if not slots[at] and not _EMPTY.fullmatch(cell)]
     values = sum(slot is not None for slot in slots)
@@ -66,13 +66,13 @@ def _row_of(cells: list[str], is_piped: bool) -> Row | None:
         return None
     label = " ".join(cells[at] for at in labels)
     if is_piped or label.lower() in SPLITS or not labels:
-        return Row(slots, label)
+        return TableLine(slots, label)
     opens_row = (
         labels == list(range(len(labels)))
         and len(labels) <= 3
         and not any(is_result(plain(word)) or counter_word(word) for word in label.split())
     )
-    return Row((None, *slots[len(labels) :]), label) if opens_row else None
+    return TableLine((None, *slots[len(labels) :]), label) if opens_row else None
 
 
 def _split_at_pipes(text: str) -> list[str]:
