@@ -8,13 +8,13 @@ from itertools import islice
 
 import numpy as np
 
+from logbridge.knowledge.numerals import NUMBER, UNGROUPED_NUMBER
+from logbridge.knowledge.terminal import ESCAPE
 from logbridge.model.run import Run
 from logbridge.model.series import Series
-from logbridge.readers.text.patterns import NUMBER, UNGROUPED_NUMBER
 from logbridge.sources.stored import lines_of
 from logbridge.transform.masking import mask_text
 
-ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 REDRAW = re.compile(r"[\r\b]+")
 NUMBERS = [re.compile(rf"(?<![\d.])(?:{number})") for number in (NUMBER, UNGROUPED_NUMBER)]
 CONTEXT = 200  # characters kept on each side of the value

@@ -4,15 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from logbridge.model.precision import equal
 from logbridge.model.series import Bools, Floats, Ints
 
 START, END = -9, 2**62
 """Positions before and after every row."""
-
-
-def equal(these: Floats, those: Floats) -> Bools:
-    same: Bools = (these == those) | (np.isnan(these) & np.isnan(those))
-    return same
 
 
 def moves(values: Floats) -> bool:

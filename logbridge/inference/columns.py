@@ -8,11 +8,12 @@ from typing import Literal, cast
 
 import numpy as np
 
-from logbridge.inference.arrays import changes, equal, falls, is_whole, merged, moves, share
+from logbridge.inference.arrays import changes, falls, is_whole, merged, moves, share
 from logbridge.inference.printed_names import parse_name
 from logbridge.inference.thresholds import MOST, RECURS, SAMPLED
 from logbridge.knowledge import vocabulary
 from logbridge.model.observations import Field, Records
+from logbridge.model.precision import equal
 from logbridge.model.series import Bools, Ints
 
 Loop = Literal["", "outer", "epoch", "step", "other"]

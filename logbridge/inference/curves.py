@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logbridge.inference.arrays import changes, equal, moves
+from logbridge.inference.arrays import changes, moves
 from logbridge.inference.axis import Axis
 from logbridge.inference.columns import Column
 from logbridge.inference.placing import Placed
 from logbridge.inference.points import Rows, fresh_on_bar
 from logbridge.inference.thresholds import COMPARED, FEW, RECURS, SAMPLED
+from logbridge.model.precision import equal
 from logbridge.model.series import Bools, Floats, Ints, Series
 
 

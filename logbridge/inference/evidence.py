@@ -6,12 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from logbridge.inference.arrays import END, equal, latest, share
+from logbridge.inference.arrays import END, latest, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.placing import Placed, Placer
 from logbridge.inference.printed_names import parse_name
 from logbridge.inference.thresholds import BLOCK, MOST, NEARBY, RECURS, SAMPLED
 from logbridge.knowledge.vocabulary import ECHOES, GLOBAL_STEPS, STEPS, has_word, is_score
+from logbridge.model.precision import equal
 from logbridge.model.series import Floats
 
 # The training line; one whose counter agrees with it; one that keeps pace with it; and four kinds that do not.

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from logbridge.inference.arrays import changes, equal, falls, share
+from logbridge.inference.arrays import changes, falls, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import COMPARED, MOST, RECURS, SAMPLED
 from logbridge.knowledge import vocabulary
+from logbridge.model.precision import equal
 
 _MOST_LOOPS = 8
 _LAST_RANK = 2**53  # stands for any beyond, infinity included

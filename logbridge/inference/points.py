@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logbridge.inference.arrays import changes, equal, falls, share
+from logbridge.inference.arrays import changes, falls, share
 from logbridge.inference.axis import Axis
 from logbridge.inference.columns import Template
 from logbridge.inference.headings import Headings
 from logbridge.inference.placing import Placed
 from logbridge.inference.thresholds import MOST
 from logbridge.knowledge.vocabulary import AMOUNTS, GLOBAL_STEPS
+from logbridge.model.precision import equal
 from logbridge.model.series import Bools, Floats, Ints
 
 LAUNCH = 2**48  # a key is a step plus this for each earlier launch, so that keys rise where steps fall back

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from logbridge.inference.arrays import changes, equal, falls, share
+from logbridge.inference.arrays import changes, falls, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import COMPARED, FEW, NEARBY, RECURS, SAMPLED
+from logbridge.model.precision import equal
 from logbridge.model.series import Bools, Ints
 
 

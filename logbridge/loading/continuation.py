@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logbridge.loading.agreement import is_telling
 from logbridge.model.digests import digest
 from logbridge.model.run import Run
 from logbridge.model.series import Floats
@@ -90,6 +91,17 @@ def link_of(run: Run) -> Link:
 def link_between_groups(runs: list[Run]) -> Link | None:
     """Return the link of a group of files. None if it gave several runs, or a run whose id says what it continues."""
     return link_of(runs[0]) if len(runs) == 1 and not runs[0].traits.is_tracker else None
+
+
+def resumes(run: Run, later: Run) -> bool:
+    """Return whether `later` goes on from `run`, for two tracker files that are known to be of one job.
+
+    Sharing a job is most of the evidence, so it is enough that `later` does not start over. Console logs need
+    `find_chains`.
+    """
+    shared = [(run.series[name], new) for name, new in later.series.items() if name in run.series and is_telling(name)]
+    later_steps = sum(new.steps[0] > old.steps[0] for old, new in shared)
+    return not later.traits.is_console and later.start_time is not None and 2 * later_steps > len(shared)
 
 
 def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[int]]:

@@ -9,8 +9,8 @@ import numpy as np
 from logbridge.inference.overlaps import resolve_overlaps
 from logbridge.knowledge.vocabulary import split_in
 from logbridge.loading import merging
-from logbridge.loading.agreement import contradict, is_telling, matches, prove_one_run
-from logbridge.loading.continuation import find_chains, link_of
+from logbridge.loading.agreement import contradict, matches, prove_one_run
+from logbridge.loading.continuation import find_chains, link_of, resumes
 from logbridge.loading.file import Contents, read_file
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.notices import Notice
@@ -153,19 +153,13 @@ def _join_resumed(parts: list[Run], jobs: _Jobs) -> list[Run]:
     for run in sorted(parts, key=lambda run: run.start_time or 0):
         earlier = [held for held in runs if jobs.share(held, run) and held.format == run.format]
         previous = next((held for held in reversed(earlier) if held.series.keys() & run.series.keys()), None)
-        if previous and not run.traits.is_console and _continues(previous, run):
+        if previous and resumes(previous, run):
             merging.append(previous, run)
         else:
             runs.append(run)
     for run in runs:
         run.series = resolve_overlaps(run.series)
     return runs
-
-
-def _continues(run: Run, later: Run) -> bool:
-    shared = [(run.series[name], new) for name, new in later.series.items() if name in run.series and is_telling(name)]
-    later_steps = sum(new.steps[0] > old.steps[0] for old, new in shared)
-    return later.start_time is not None and 2 * later_steps > len(shared)
 
 
 def _join(parts: list[Run], jobs: _Jobs) -> list[Run]:

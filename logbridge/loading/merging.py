@@ -43,6 +43,7 @@ def merge(run: Run, other: Run, found: dict[str, Match]) -> None:
 
 def merge_final_values(run: Run, other: Run) -> None:
     """Add the final values that are not the end of any curve of `run`."""
+    # Not `agree`: one value shows no precision, and an accuracy of 0.5 must not pass for a loss of 0.504.
     last = {float(np.float32(series.values[-1])) for series in run.series.values() if abs(series.values[-1]) < 1e38}
     for name, series in other.series.items():
         if name not in run.series and not (

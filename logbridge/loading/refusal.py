@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from logbridge.knowledge.numerals import UNGROUPED
 from logbridge.model.errors import NoCurvesError
 from logbridge.model.notices import Notice
 from logbridge.model.plan import Plan
 from logbridge.transform.masking import MASK, mask_text
 
-_VARYING = re.compile(r"-?\d[\d.]*(?:e[-+]?\d+)?|[^\W\d]+")
+_VARYING = re.compile(rf"{UNGROUPED}|[^\W\d]+")
 _DECIMAL = re.compile(r"\d\.\d")
 _LONGEST_SAMPLE = 400
 _MOST_UNREAD = 3

@@ -4,11 +4,12 @@ import re
 import textwrap
 from itertools import accumulate, takewhile
 
+from logbridge.knowledge.terminal import ESCAPE
 from logbridge.model.run import Note
 
 _LONGEST_NOTE = 1200
 _COLUMNS = 72  # a block is never wrapped, so a longer line pushes the rest of MLflow's page out of sight
-UNPRINTABLE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0e-\x1f\x7f]")
+UNPRINTABLE = re.compile(ESCAPE.pattern + r"|[\x00-\x08\x0e-\x1f\x7f]")
 
 
 def description(notes: list[Note], limit: int) -> str:

@@ -4,9 +4,11 @@ import re
 import unicodedata
 from datetime import datetime, tzinfo
 
+from logbridge.knowledge.numerals import GROUPED, NON_FINITE
+
 MISSING = frozenset({"", "NA", "N/A", "n/a", "None", "null", "-", "#N/A", "No log", "{}", "[]"})
 
-_NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf(?:inity)?)"
+_NUMBER = f"{GROUPED}|{NON_FINITE}"
 _WRAPPED = re.compile(
     rf"(?:(?:tf\.)?tensor|array|(?:np|numpy)\.\w+)\(\[?({_NUMBER})\]?(?:, *[a-z_]+=.*)?\)|\[({_NUMBER})\]"
     rf"|({_NUMBER})(?: ?(?:%|m?s|[MG]i?B|G)| ?± ?[\d.e-]+)?",

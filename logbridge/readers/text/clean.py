@@ -8,10 +8,11 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from logbridge.knowledge.terminal import ESCAPE
 from logbridge.knowledge.vocabulary import is_result
 from logbridge.model.series import Ints
 
-_ESCAPE = re.compile(rb"\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])")
+_ESCAPE = re.compile(ESCAPE.pattern.encode())
 # A colour code as it stands in a bug report, its escape character lost or spelled out.
 _PASTED_ESCAPE = re.compile(rb"(?:\xef\xbf\xbd|\^\[|\\x1b|\\033|\xe2\x90\x9b|\xe2\x86\x90)?\[(?:\d\d?;)*\d\d?m")
 _TYPED_KEY = re.compile(rb"\^\[\[[A-D]")  # an arrow key, echoed by the terminal

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+# Looser than a finished number: `1,2` and `3.5e-` are ones that were cut short.
 _NUMBER = r"[-+]?\d[\d,]*(?:\.\d*)?(?:[eE][-+]?\d*)?"
 _ENDS_IN_NUMBER = re.compile(rf"{_NUMBER}(?: ?/ ?)?$")
 _ENDS_IN_RATIO = re.compile(r"\d+/\d+ ?[(=]$")  # which the number after it stands for

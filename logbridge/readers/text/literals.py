@@ -11,6 +11,7 @@ QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _OPENING = re.compile(r"[\w.]*\(|\[|\{")
 _ITEM = re.compile(rf"""[\s,]*(?:(?:['"](?P<quoted>[^'"]*)['"]|(?P<key>{KEY})) *[:=](?!//) *)?""")
 _ATOM = re.compile(rf"{QUOTED}|<[^<>]*>|[^,()\[\]{{}}]*")
+# Stricter than a number in a line: as params, `007` and the commit `12e345` stay text.
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9]\d{0,18}|[1-9]\d{0,2}(?:,\d{3}){1,5})")
 _FLOAT = re.compile(r"[-+]?(?:(?:\d{1,30}\.\d*|\.\d+)(?:[eE][-+]?\d\d?)?|\d{1,30}[eE][-+]?\d\d?)")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}

@@ -9,15 +9,13 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
+from logbridge.knowledge.numerals import NUMBER, UNGROUPED_NUMBER
 from logbridge.knowledge.vocabulary import Role
 from logbridge.model.errors import SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.observations import Field, Records
 from logbridge.model.series import Ints
 
-_NUMBER = r"[-+]?(?:(?:{whole})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?!\d|\.\d|[eE][-+]?\d)|[-+]?(?i:nan|inf(?:inity)?)\b"
-NUMBER = _NUMBER.format(whole=r"\d{1,3}(?:,\d{3})+|\d+")
-UNGROUPED_NUMBER = _NUMBER.format(whole=r"\d+")
 MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 WEEKDAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 DATE = rf"\d+[-/]\d\d?(?:[-/]\d+)?|(?:{WEEKDAY},? )?(?:{MONTH} +\d\d?(?:,? \d{{4}})?|\d\d? {MONTH} \d{{4}})"

@@ -2,7 +2,8 @@
 
 import re
 
-from logbridge.readers.text.patterns import NUMBER, TIMESTAMP, UNGROUPED_NUMBER
+from logbridge.knowledge.numerals import NUMBER, UNGROUPED_NUMBER
+from logbridge.readers.text.patterns import TIMESTAMP
 
 COUNTERS = {
     **dict.fromkeys(("step", "steps", "iter", "iters", "iteration", "it", "update", "updates", "batch"), "step"),
