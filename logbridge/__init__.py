@@ -4,6 +4,7 @@
 >>> [run] = logbridge.read("train.log")
 """
 
+import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,23 @@ if TYPE_CHECKING:
     from logbridge.api.backfill import backfill as backfill
     from logbridge.api.convert import convert as convert
     from logbridge.api.convert import write as write
+    from logbridge.api.explain import Explanation as Explanation
+    from logbridge.api.explain import Point as Point
+    from logbridge.api.inspect import CurveSummary as CurveSummary
+    from logbridge.api.inspect import Inspection as Inspection
+    from logbridge.api.inspect import RunSummary as RunSummary
     from logbridge.api.inspect import inspect as inspect
     from logbridge.api.read import read as read
+    from logbridge.api.report import Failure as Failure
+    from logbridge.api.report import Report as Report
+    from logbridge.api.undo import Removed as Removed
     from logbridge.api.undo import undo as undo
     from logbridge.api.verify import verify as verify
+    from logbridge.api.view import Viewer as Viewer
     from logbridge.api.view import view as view
+    from logbridge.api.why import FilePlan as FilePlan
+    from logbridge.archive.report import ArchiveReport as ArchiveReport
+    from logbridge.archive.report import Row as Row
     from logbridge.model.errors import CredentialsError as CredentialsError
     from logbridge.model.errors import DestinationError as DestinationError
     from logbridge.model.errors import LimitError as LimitError
@@ -31,45 +44,30 @@ if TYPE_CHECKING:
     from logbridge.model.observations import Records as Records
     from logbridge.model.options import ReadOptions as ReadOptions
     from logbridge.model.options import WriteOptions as WriteOptions
+    from logbridge.model.plan import ColumnDecision as ColumnDecision
+    from logbridge.model.plan import Plan as Plan
+    from logbridge.model.plan import ResetDecision as ResetDecision
     from logbridge.model.run import Note as Note
     from logbridge.model.run import Run as Run
     from logbridge.model.series import Series as Series
     from logbridge.model.source import Source as Source
     from logbridge.readers.base import Reader as Reader
+    from logbridge.sync.outcome import Outcome as Outcome
+    from logbridge.sync.outcome import RunReport as RunReport
     from logbridge.writers.base import Attachment as Attachment
     from logbridge.writers.base import Stored as Stored
     from logbridge.writers.base import Writer as Writer
 else:
     # Names load on first use, so that `logbridge --help` and shell completion do not wait for NumPy.
-    _MODULES = {
-        name: module
-        for module, names in {
-            "api.backfill": "backfill",
-            "api.read": "read",
-            "api.convert": "convert write",
-            "api.inspect": "inspect",
-            "api.undo": "undo",
-            "api.verify": "verify",
-            "api.view": "view",
-            "model.errors": "CredentialsError DestinationError LimitError LogbridgeError NoCurvesError"
-            " SettingsError SourceError",
-            "model.notices": "Notice",
-            "model.observations": "Field Mark Observations Param Records",
-            "model.options": "ReadOptions WriteOptions",
-            "model.run": "Note Run",
-            "model.series": "Series",
-            "model.source": "Source",
-            "readers.base": "Reader",
-            "writers.base": "Attachment Stored Writer",
-        }.items()
-        for name in names.split()
-    }
+    # The imports above are the one list of them: type checkers read it as code, and this reads it as text.
+    with open(__file__, encoding="utf-8") as _file:  # noqa: PTH123 (importing pathlib would slow the start)
+        _MODULES = {name: module for module, name in re.findall(r"from (logbridge\S+) import (\w+) as", _file.read())}
     __all__ = sorted(_MODULES)
 
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:
             raise AttributeError(f"module 'logbridge' has no attribute '{name}'")
-        return getattr(import_module(f"logbridge.{_MODULES[name]}"), name)
+        return getattr(import_module(_MODULES[name]), name)
 
     def __dir__() -> list[str]:
         return __all__
