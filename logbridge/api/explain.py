@@ -18,11 +18,13 @@ from logbridge.transform.masking import mask_text
 REDRAW = re.compile(r"[\r\b]+")
 NUMBERS = [re.compile(rf"(?<![\d.])(?:{number})") for number in (NUMBER, UNGROUPED_NUMBER)]
 CONTEXT = 200  # characters kept on each side of the value
-TELLING_ENDS = 4
+POINTS_AT_EACH_END = 4
 
 
 @dataclass(frozen=True)
 class Point:
+    """One point of a curve, with the line that it was read from."""
+
     step: int
     value: float
     line: int | None
@@ -33,6 +35,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Explanation:
+    """Where the points of one curve came from. `count` is the length of the whole curve."""
+
     name: str
     file: str | None
     count: int
@@ -40,9 +44,9 @@ class Explanation:
 
 
 def explain_curve(run: Run, name: str, every_point: bool) -> Explanation:
-    """The curve's points with their lines: all, or only those at its ends, its extremes and its first NaN."""
+    """Return a curve's points with their lines: all of them, or its ends, extremes and first NaN."""
     whole = run.series[name]
-    curve = whole if every_point else _telling_points(whole)
+    curve = whole if every_point else _notable_points(whole)
     source = run.origins.get(name) or next(iter(run.files), None)
     numbers = [0] * len(curve) if curve.lines is None else curve.lines.tolist()
     wanted = {number for number in numbers if number > 0}
@@ -56,9 +60,9 @@ def explain_curve(run: Run, name: str, every_point: bool) -> Explanation:
     return Explanation(name, mask_text(source.location) if source else None, len(whole), points)
 
 
-def _telling_points(curve: Series) -> Series:
-    keep = np.full(len(curve), len(curve) <= 3 * TELLING_ENDS)
-    keep[:TELLING_ENDS] = keep[-TELLING_ENDS:] = True
+def _notable_points(curve: Series) -> Series:
+    keep = np.full(len(curve), len(curve) <= 3 * POINTS_AT_EACH_END)
+    keep[:POINTS_AT_EACH_END] = keep[-POINTS_AT_EACH_END:] = True
     finite = np.isfinite(curve.values)
     keep[np.flatnonzero(~finite)[:1]] = True
     if finite.any():
@@ -78,7 +82,10 @@ class _Line:
                 self._places[repr(float(number[0].replace(",", "")))].append((redraw, number))
 
     def find(self, value: float, word: str) -> tuple[str, tuple[int, int] | None]:
-        """The redraw that shows the value, and where. Of equal numbers, the one nearest after `word` is taken."""
+        """Return the text that shows the value, and where in it the value is.
+
+        If the line has that number twice, as `loss 0.5 acc 0.5` has, the one nearest after `word` is taken.
+        """
         places = self._places.get(repr(value))
         if not places:
             return self._redraws[-1][: 2 * CONTEXT], None
@@ -88,7 +95,7 @@ class _Line:
 
 
 def _numbers(text: str) -> Iterator[re.Match[str]]:
-    """`1,234` is read both as one number and as two."""
+    """Yield the numbers in a text. `1,234` is yielded both as one number and as two."""
     for regex in NUMBERS:
         yield from regex.finditer(text)
 

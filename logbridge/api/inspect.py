@@ -1,4 +1,4 @@
-"""Says what a conversion would give, and from which lines, without writing anything."""
+"""`inspect`: shows what a conversion would give, and from which lines, without writing anything."""
 
 import math
 from dataclasses import asdict, dataclass, field, replace
@@ -27,6 +27,8 @@ TREND_LENGTH = 12
 
 @dataclass(frozen=True)
 class CurveSummary:
+    """One curve in figures."""
+
     name: str
     count: int
     first_step: int
@@ -44,6 +46,8 @@ class CurveSummary:
 
 @dataclass(frozen=True)
 class RunSummary:
+    """One run, with a summary of each of its curves."""
+
     run: Run
     """With its credentials masked."""
     recipe: str | None
@@ -55,6 +59,8 @@ class RunSummary:
 
 @dataclass(frozen=True)
 class Inspection:
+    """The result of `inspect`."""
+
     runs: list[RunSummary] = field(default_factory=list)
     failures: dict[str, SourceError] = field(default_factory=dict)
     """By source."""
@@ -62,7 +68,7 @@ class Inspection:
     """If asked for, the decisions about each source that gave no run."""
 
     def curves_named(self, glob: str) -> list[tuple[Run, str]]:
-        """Each curve that a name or glob selects, with its run."""
+        """Return each curve that a name or glob selects, with its run. Raises `SettingsError` if there is none."""
         found = [(one.run, name) for one in self.runs for name in _selected(one.run, glob)]
         if self.runs and not found:
             names = dict.fromkeys(name for one in self.runs for name in one.run.series)
@@ -70,7 +76,7 @@ class Inspection:
         return found
 
     def to_json(self) -> dict[str, Any]:
-        """Everything as strict JSON, where NaN and the infinities are strings."""
+        """Return what `--json` prints. NaN and the infinities are strings."""
         failures = [
             {
                 "source": mask_text(source),
@@ -91,9 +97,10 @@ def inspect(
     why: bool = False,
     **settings: Unpack[ReadSettings],
 ) -> Inspection:
-    """Summarise each run. `explain` names curves to trace to their lines: a few points of each, or `all`.
+    """Summarise the runs in the sources. A source that cannot be read is listed in `failures`.
 
-    `why` adds what was decided about each recurring number and each reset of the counter, with the evidence.
+    `explain` names curves to trace to their lines: a few points of each, or every point with `all`. `why` adds what was
+    decided about each recurring number and each reset of the counter, with the evidence.
     """
     reading = Reading(settings)
     inspection = Inspection()

@@ -1,4 +1,4 @@
-"""Converts sources to a scratch folder and serves TensorBoard on it."""
+"""`view`: converts sources to a scratch folder and serves TensorBoard on it."""
 
 import os
 import re
@@ -52,7 +52,10 @@ class Viewer:
 
 
 def view(sources: Sources, *, port: int | None = None, **settings: Unpack[ReadSettings]) -> Viewer:
-    """Serve the sources in TensorBoard, on `port` or else the first free one from 6006, and return once it is up."""
+    """Serve the sources in TensorBoard, and return once it is up.
+
+    The port is `port`, or the first free one from 6006. A folder that has event files is shown as it is.
+    """
     Reading(settings)  # refuses the keywords for writing, which `convert` would take
     locations = as_list(sources)
     linked = [location for location in locations if _holds_event_files(location)]

@@ -1,4 +1,4 @@
-"""The plans that `inspect --why` shows: the recurring numbers only, and no credentials."""
+"""Prepares plans for `inspect --why`: leaves out unused numbers that occur once, and masks credentials."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
@@ -15,7 +15,7 @@ NO_PLAN = "a tracker's own record, or a file like one, states its curves and ste
 
 @dataclass(frozen=True)
 class FilePlan:
-    """Why one file was read as it was."""
+    """The decisions that were made in reading one file."""
 
     file: str
     plan: Plan | None
@@ -26,12 +26,13 @@ class FilePlan:
 
 
 def plans_of(run: Run) -> list[FilePlan]:
-    """One for each of the run's files, except those that only hold settings."""
+    """Return a plan for each of the run's files, except files such as `config.yaml`."""
     logs = [file for file in run.files if file is run.files[0] or not is_settings(path_of(file))]
     return shown_plans((file.location, run.plans.get(file.location)) for file in logs)
 
 
 def shown_plans(plans: Iterable[tuple[str, Plan | None]]) -> list[FilePlan]:
+    """Return plans, given with their files, in the form that is safe to show."""
     return [FilePlan(mask_text(location), plan and _shown(plan)) for location, plan in plans]
 
 

@@ -1,4 +1,4 @@
-"""What a run's path says about it: its name, its project, its tags and `key=value` params."""
+"""Names the runs of an archive after their paths, and fills in templates such as `--name {parent}-{name}`."""
 
 import re
 from collections.abc import Iterable
@@ -38,7 +38,7 @@ class Templates:
             raise SettingsError(f"no path fills {{{min(unknown)}}}; use {known} or the key of a key=value folder")
 
     def fill(self, path: PurePosixPath, root: str) -> Labels:
-        """The labels of the run at `path` below the folder called `root`. A field that it lacks is empty."""
+        """Return the labels of the run at `path` below the folder called `root`. A field that it lacks is empty."""
         parts = path.parts
         named = pairs_in(path) | {"path": str(path), "name": path.name, "parent": path.parent.name or root}
         named["root"] = root
@@ -63,7 +63,7 @@ class UniqueNames:
         self._copies = {name.casefold(): 1 for name in taken}
 
     def claim(self, name: str) -> str:
-        """`name`, or `name-2`, `name-3` and so on once it is taken."""
+        """Return `name`, or `name-2`, `name-3` and so on if it is taken."""
         free = name
         while free.casefold() in self._copies:
             self._copies[name.casefold()] += 1
@@ -73,7 +73,7 @@ class UniqueNames:
 
 
 def name_runs(runs: list[Run], path: PurePosixPath, taken: Iterable[str]) -> None:
-    """Name the runs of the group at `path` after it, with whatever tells them apart."""
+    """Name a group's runs after its `path`: `a/sweep` for one run, `a/sweep-1` and `a/sweep-2` for several."""
     names = UniqueNames(taken)
     for run in runs:
         file = path_of(run.files[0])

@@ -1,1 +1,5 @@
-"""From files to runs: which files are one run, which continues which, and merging them."""
+"""Turns files into runs.
+
+`finding` sorts files into groups by their names, and `load` reads each group: one file through `file`, several through
+`joining`. `continuation` finds the logs of a preempted job, and `identity` gives each run its id.
+"""

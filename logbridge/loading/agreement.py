@@ -1,4 +1,4 @@
-"""Whether two files tell of the same run, and which of their curves are the same measurements."""
+"""Decides whether two files record the same run, and which of their curves are the same measurements."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ _SAMPLE_POINTS = 200
 
 @dataclass(frozen=True)
 class Match:
-    """A curve of one run that another holds too, and the steps at which each has their shared points."""
+    """A curve that two runs both hold, with its name in each and the steps of the shared points in each."""
 
     name: str
     other_name: str
@@ -37,18 +37,18 @@ class Match:
 
 @lru_cache(maxsize=65536)
 def meaning(name: str) -> frozenset[str]:
-    """What `val_acc`, `eval/accuracy` and `val/epoch_accuracy` have in common."""
+    """Return the words that matter in a curve's name: `val_acc` and `eval/accuracy` both give `val` and `acc`."""
     words = {_SAME_WORD.get(word, word) for word in re.findall(r"[^\W_]+", name.casefold())}
     return frozenset(words - _FILLER or words - {"train"})
 
 
 def is_telling(name: str) -> bool:
-    """Whether agreement on this curve shows that two files are of one run."""
+    """Return whether equal values on this curve are evidence of one run. True for `loss`, False for `lr`."""
     return not _UNTELLING.search(name)
 
 
 def matches(run: Run, other: Run) -> dict[str, Match]:
-    """The curves of `other` that `run` holds too, to the precision that either printed, by their name in `other`."""
+    """Return the curves of `other` that `run` also holds, at printed precision, by their names in `other`."""
     found: dict[str, Match] = {}
     for name, other_name, alike in _candidates(run, other):
         if other_name not in found and (steps := _align(run.series[name], other.series[other_name], alike)):
@@ -57,13 +57,13 @@ def matches(run: Run, other: Run) -> dict[str, Match]:
 
 
 def prove_one_run(run: Run, other: Run, found: dict[str, Match]) -> bool:
-    """Whether the shared curves are more than a constant, or than a schedule that two runs have in common."""
+    """Return whether the matches show one run. A shared constant or learning-rate schedule does not."""
     shared = [name for name in found if is_telling(name) and not _is_constant(other.series[name])]
     return any(map(is_result, shared)) or (bool(shared) and not contradict(run, other, found))
 
 
 def contradict(run: Run, other: Run, found: dict[str, Match]) -> bool:
-    """Whether the runs give different values for one measurement."""
+    """Return whether the runs have different values for a curve such as `val/acc`, under any spelling."""
     return any(is_telling(name) and name not in found for _, name in _namesakes(run, other))
 
 
@@ -72,7 +72,7 @@ def _is_constant(series: Series) -> bool:
 
 
 def _namesakes(run: Run, other: Run) -> Iterator[tuple[str, str]]:
-    """The pairs of curves whose names mean the same, those with equal names first."""
+    """Yield the pairs of curves whose names mean the same, starting with equal names."""
     yield from ((name, name) for name in other.series if name in run.series)
     names = defaultdict(list)
     for name in run.series:
@@ -81,6 +81,7 @@ def _namesakes(run: Run, other: Run) -> Iterator[tuple[str, str]]:
 
 
 def _candidates(run: Run, other: Run) -> Iterator[tuple[str, str, bool]]:
+    """Yield the pairs of curves that may match, and whether that is for their names or only their first values."""
     yield from ((name, other_name, True) for name, other_name in _namesakes(run, other))
     names = list(run.series)
     firsts = np.array([series.values[0] for series in run.series.values()])
@@ -90,7 +91,7 @@ def _candidates(run: Run, other: Run) -> Iterator[tuple[str, str, bool]]:
 
 
 def _align(series: Series, other: Series, alike: bool) -> tuple[Ints, Ints] | None:
-    """The steps of the points that two curves share: at equal steps, one step apart, or in order on another axis."""
+    """Return each curve's steps for the points that they share, or None if their values disagree."""
     shorter = min(len(series), len(other))
     needed = min(shorter, _EVIDENCE_POINTS) if alike else _EVIDENCE_POINTS
     for mine, theirs in _pairings(series, other):
@@ -105,6 +106,7 @@ def _align(series: Series, other: Series, alike: bool) -> tuple[Ints, Ints] | No
 
 
 def _pairings(series: Series, other: Series) -> Iterator[tuple[Ints, Ints]]:
+    """Yield ways to pair up points: at equal steps, one step apart, and in order."""
     for shift in (0, 1, -1):
         places = np.searchsorted(series.steps, other.steps + shift).clip(max=len(series) - 1)
         shared = np.flatnonzero(series.steps[places] == other.steps + shift)

@@ -1,4 +1,4 @@
-"""Which logs are one job that was preempted and went on in a later file.
+"""Finds the logs of a job that was preempted: `slurm-1.out` stops at step 900, and `slurm-2.out` starts at 800.
 
 A wrong join mixes two experiments and a missed one loses nothing, so any doubt leaves the logs apart.
 """
@@ -21,7 +21,7 @@ NEIGHBOURS = 300  # how many logs of a folder, before and after in time, are tri
 
 _CHECKPOINT = re.compile(r"[\w.=+~-]*(?:[/\\][\w.=+~-]+)+|[\w.=+-]+\.(?:pth?|ckpt|bin|safetensors|h5|keras|pkl|tar)\b")
 # Settings that differ between the launches of one job.
-_OF_THE_LAUNCH = re.compile(
+_LAUNCH_PARAM = re.compile(
     r"resum|restor|ckpt|checkpoint|load|start|job|slurm|host|node|port|addr|url|rank|pid|time|date|device|gpu|"
     r"(log|out|output|save|work|run|logging)_?(dir|file|path|name|id)",
     re.IGNORECASE,
@@ -29,7 +29,7 @@ _OF_THE_LAUNCH = re.compile(
 
 
 class Span(NamedTuple):
-    """How far one counter went, and its usual advance between points."""
+    """The first and last value of a counter, and how much it usually rises between points."""
 
     first: float
     last: float
@@ -42,7 +42,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Link:
-    """The little that chaining needs to know of a run. It is what JSON can hold."""
+    """The facts about a run that `find_chains` needs. The scan cache stores them as JSON."""
 
     spans: dict[str, Span]
     curves: list[str]
@@ -62,23 +62,24 @@ class Link:
         return any(span.begins_late for span in self.spans.values())
 
     def may_chain(self, has_neighbours: bool) -> bool:
-        """Whether another log could continue this one, or this one another."""
+        """Return whether another log could continue this one, or this one another."""
         return (has_neighbours or bool(self.saved or self.resumed)) and (self.begins_late or not self.finished)
 
 
-def _lasting(params: dict[str, Any]) -> dict[str, str]:
-    return {name: digest(value) for name, value in params.items() if not _OF_THE_LAUNCH.search(name)}
+def _stable_params(params: dict[str, Any]) -> dict[str, str]:
+    """Return hashes of the params that should stay the same when a job is launched again."""
+    return {name: digest(value) for name, value in params.items() if not _LAUNCH_PARAM.search(name)}
 
 
 def link_of(run: Run) -> Link:
-    """Sum up a run that has at least one curve."""
+    """Return the link of a run that has at least one curve."""
     spans = {"step": _span(max(run.series.values(), key=len).steps.astype(np.float64))}
     if "epoch" in run.series and len(epochs := run.series["epoch"].values[np.isfinite(run.series["epoch"].values)]):
         spans["epoch"] = _span(epochs)
     return Link(
         spans=spans,
         curves=sorted(run.series),
-        params=_lasting(run.params),
+        params=_stable_params(run.params),
         finished=run.status == "finished",
         start_time=run.start_time,
         end_time=run.end_time,
@@ -105,7 +106,10 @@ def resumes(run: Run, later: Run) -> bool:
 
 
 def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[int]]:
-    """Every index of `links` once, in chains of one job each. `folders` says where each log lies."""
+    """Sort the indexes of `links` into one list for each job, oldest launch first.
+
+    `folders` says where each log lies. A log that continues no other, or could continue several, starts a list.
+    """
     savers, by_folder, place = defaultdict(list), defaultdict[object, list[int]](list), {}
     for index in sorted(range(len(links)), key=lambda index: links[index].start_time or links[index].modified):
         place[index] = len(by_folder[folders[index]])
@@ -115,7 +119,7 @@ def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[i
     chains: dict[int, list[int]] = {}
 
     def best(index: int, candidates: list[int]) -> list[list[int]]:
-        """The chains with the strongest evidence, among those that the candidates belong to."""
+        """Return those of the candidates' chains that the log at `index` most clearly continues."""
         found = defaultdict(list)
         for chain in {chains[one][0]: chains[one] for one in candidates if one in chains}.values():
             same_folder = folders[chain[-1]] == folders[index]
@@ -137,7 +141,7 @@ def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[i
 
 
 def _evidence(chain: list[Link], later: Link, same_folder: bool) -> int:
-    """How strongly `later` continues the chain: 0 not at all, 1 by counters, more where a checkpoint says so."""
+    """Rate how surely `later` continues the chain: 0 for not at all, 1 by its counters, more by a checkpoint."""
     last = chain[-1]
     if last.finished or not _follows_in_time(last, later):
         return 0
@@ -153,7 +157,7 @@ def _evidence(chain: list[Link], later: Link, same_folder: bool) -> int:
 
 
 def _share_redone(chain: list[Link], later: Link) -> float | None:
-    """How much of the chain `later` goes back over, or None if its counters do not pick up from there."""
+    """Return the share of the chain that `later` repeats, or None if its counter does not pick up from there."""
     axis = next(axis for axis, span in later.spans.items() if span.begins_late)
     if axis not in chain[0].spans or axis not in chain[-1].spans:
         return None
@@ -170,7 +174,7 @@ def _follows_in_time(earlier: Link, later: Link) -> bool:
 
 
 def _same_experiment(earlier: Link, later: Link) -> bool:
-    """False for a fine-tune: it changes a setting, measures other things, or keeps its checkpoints elsewhere."""
+    """Return False for a fine-tune, which changes a param, has other curves or saves checkpoints elsewhere."""
     return (
         all(later.params.get(name, value) == value for name, value in earlier.params.items())
         and 2 * len({*earlier.curves} & {*later.curves}) > min(len(earlier.curves), len(later.curves))
@@ -194,11 +198,11 @@ def _ending(path: str) -> tuple[str, ...]:
 
 
 def _folder_pattern(path: str) -> str:
-    """A checkpoint's folder without its numbers, since each launch may make a `version_N` or a dated folder."""
+    """Return a checkpoint's folder without digits, since each launch may make a `version_N` or a dated folder."""
     return re.sub(r"\d+", "", path.rpartition("/")[0])
 
 
 def _shared_tail(path: str, other: str) -> int:
-    """How many parts the shorter path has, if the longer one ends with it; else 0."""
+    """Return how many parts the shorter path has if the longer one ends with it, and otherwise 0."""
     short, long = sorted(([part for part in text.split("/") if part.strip(".")] for text in (path, other)), key=len)
     return len(short) if long[len(long) - len(short) :] == short else 0

@@ -1,4 +1,4 @@
-"""An MLflow database in an archive, taken run by run so that no worker has to hold all of it."""
+"""Lists the runs of an MLflow database in a folder, so that each can be read by itself."""
 
 import sqlite3
 from contextlib import closing
@@ -14,7 +14,10 @@ _RUNS = f"""SELECT run_uuid, name, EXISTS (SELECT 1 FROM tags WHERE run_uuid = r
 
 
 def runs_of_database(file: Source, with_own: bool) -> list[tuple[str, Source]]:
-    """Each run's name and source. Anything but a plain local MLflow database is left whole, under no name."""
+    """Return each run's name and source. `with_own` includes the runs that logbridge wrote.
+
+    Any file but a plain local MLflow database is returned whole, with an empty name.
+    """
     if file.path is None or "?" in str(file.path):
         return [("", file)]
     try:

@@ -1,4 +1,4 @@
-"""One file, through the reader that suits it and inference."""
+"""Reads one file: picks its reader, and has inference interpret what the reader reports."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -27,12 +27,12 @@ _SURE = 0.9
 
 @dataclass(eq=False)
 class Contents:
-    """What one file gave."""
+    """The result of reading one file."""
 
     source: Source
     runs: list[Run] = field(default_factory=list)
     unused: list[Observations] = field(default_factory=list)
-    """What it said without giving a curve: a job's `.err` file still tells how the job ended."""
+    """The observations that gave no curve. Those of a job's `.err` file still show how the job ended."""
     traits: type[ReaderTraits] = ReaderTraits
 
     @property
@@ -41,13 +41,13 @@ class Contents:
 
     @property
     def plans(self) -> dict[str, Plan]:
-        """Why what it said gave no curve, under the file's location."""
+        """The decisions that left it without curves, by the file's location."""
         plans = [said.plan for said in self.unused if said.plan]
         columns, resets = [one for p in plans for one in p.columns], [one for p in plans for one in p.resets]
         return {self.source.location: Plan(columns, resets, plans[0].profiles)} if plans else {}
 
     def error(self) -> NoCurvesError:
-        """The error for a file that gave no run."""
+        """Return the error to raise if the file gave no run."""
         damage = next((f" ({notice.message})" for notice in self.notices if notice.kind == "damaged"), "")
         notices = self.notices
         if self.traits.is_structured_text and not any(one.kind == "unread" and one.sample for one in notices):
@@ -56,7 +56,7 @@ class Contents:
 
 
 def read_file(source: Source, options: ReadOptions) -> Contents:
-    """The runs of one file or store, not yet named after it, identified or corrected."""
+    """Read one file or store. Its runs have no name from the path, no id and no corrections yet."""
     if source.kind == "file" and not source.head:
         raise NoCurvesError(f"{source.location}: the file is empty")
     tried = []
@@ -76,6 +76,7 @@ def read_file(source: Source, options: ReadOptions) -> Contents:
 
 
 def _candidates(source: Source, options: ReadOptions) -> list[tuple[str, float]]:
+    """Return the readers to try with their scores, best first."""
     if options.format:
         return [(options.format, 1)]
     scores = sorted(plugins.scores(source).items(), key=lambda item: -item[1])
@@ -125,7 +126,7 @@ def _check_limits(source: Source, latest: list[Run], count: int) -> None:
 
 
 def _depth(values: Iterable[Any]) -> int:
-    """How deep lists and dicts go. JSON can nest deeper than a recursive function can follow."""
+    """Return how deeply lists and dicts nest. This is a loop because JSON can nest deeper than Python recurses."""
     depth = 0
     while nested := [one.values() if isinstance(one, dict) else one for one in values if isinstance(one, list | dict)]:
         values, depth = chain.from_iterable(nested), depth + 1

@@ -1,4 +1,4 @@
-"""Gives the folds, seeds or trials of one file a group, named after that file."""
+"""Puts the folds, seeds or trials of one file in a group that is named after the file."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -10,7 +10,7 @@ from logbridge.sources.layout import is_settings, path_of, run_name
 
 
 def group_repeats(runs: list[Run]) -> None:
-    """For runs that have their ids. Those of a tracker's store or an event stream only happen to share a file."""
+    """Set `group` on runs that already have ids. Runs from a tracker's store or an export are left alone."""
     by_file = defaultdict(list)
     for run in runs:
         for file in () if run.traits.is_export or ORIGIN_TAG in run.tags else run.files:
@@ -25,7 +25,7 @@ def group_repeats(runs: list[Run]) -> None:
 
 
 def _repeats(runs: list[Run]) -> list[Run]:
-    """The runs that have a param such as `fold` or `trainer.seed`, where it is not the same in all."""
+    """Return the runs that have a param such as `fold` or `trainer.seed` whose value differs between them."""
     values = defaultdict(set)
     for run in runs:
         for name, value in run.params.items():

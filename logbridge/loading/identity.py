@@ -1,6 +1,6 @@
-"""Gives each run an id that follows how its source begins, so that a moved, compressed or grown log keeps it.
+"""Gives each run an id from how its source begins, so that a log keeps it when it is moved, compressed or grows.
 
-Logs that begin alike share an id; `matching` tells them apart.
+Two logs that begin alike get the same id. `sync` tells them apart.
 """
 
 import hashlib
@@ -17,12 +17,12 @@ _BLOCK = 2**20
 
 
 def identify(runs: list[Run]) -> None:
-    """Set the id of all the runs of one source, before any correction. An id that a run comes with is kept."""
+    """Set `id` and `identity` on all the runs of one source, before any correction. An existing id is kept."""
     first_lines = {run: line for run in runs if not run.id and (line := _first_line(run))}
     openings: dict[tuple[Source, int], str] = {}
     for source in {run.files[0] for run in first_lines}:
         lines = {line for run, line in first_lines.items() if run.files[0] is source}
-        openings.update(((source, line), opening) for line, opening in _openings(source, lines))
+        openings.update(((source, line), opening) for line, opening in _hashes_through(source, lines))
     # An events file only repeats an id, which logs that begin alike may share.
     given = {run for run in runs if run.id and not run.traits.is_export}
     seen: Counter[str] = Counter()
@@ -39,22 +39,22 @@ def identify(runs: list[Run]) -> None:
 
 
 def blocks(source: Source) -> Iterator[bytes]:
-    """A file's bytes, decompressed, in bounded pieces."""
+    """Yield a file's decompressed bytes, a megabyte at a time."""
     with source.open() as stream:
         while block := stream.read(_BLOCK):
             yield block
 
 
 def _first_line(run: Run) -> int | None:
-    """The line of a text log's first point. Other formats are rewritten as they grow, so their bytes say little."""
+    """Return the line of a console log's first point. None for other formats, which are rewritten as they grow."""
     if not run.traits.is_console or not run.files:
         return None
     own = (curve for name, curve in run.series.items() if run.origins.get(name, run.files[0]) is run.files[0])
     return min((int(curve.lines.min()) for curve in own if curve.lines is not None and len(curve)), default=None)
 
 
-def _openings(source: Source, lines: Iterable[int]) -> Iterator[tuple[int, str]]:
-    """The hash of the source through each of the lines, in one pass that stops at the last of them."""
+def _hashes_through(source: Source, lines: Iterable[int]) -> Iterator[tuple[int, str]]:
+    """Yield each line number with a hash of the source up to and including that line, reading it once."""
     pieces = blocks(source)
     running, block, start, passed = hashlib.sha256(), b"", 0, 0
     for line in sorted(lines):
@@ -68,7 +68,7 @@ def _openings(source: Source, lines: Iterable[int]) -> Iterator[tuple[int, str]]
 
 
 def _first_points(run: Run) -> str:
-    """What was measured first, with whatever else names a run that has no file of its own."""
+    """Return what identifies a run that is no console log: its tracker's id, or a hash of its earliest values."""
     if origin := run.tags.get(ORIGIN_TAG):
         return origin
     curves = {name: curve for name, curve in run.series.items() if len(curve)}

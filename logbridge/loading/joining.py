@@ -1,4 +1,7 @@
-"""Reading the files of a run's folder together: their names suggest what belongs together, and their curves decide."""
+"""Reads the files of a run's folder together, such as a console log, its CSV and its event file.
+
+The files' names suggest which belong together, and their curves decide.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -25,13 +28,13 @@ from logbridge.sources.rotated import Concatenated, join_rotated
 
 @np.errstate(all="ignore")
 def read_together(groups: list[list[Source]], options: ReadOptions, join: bool = True) -> list[Run]:
-    """The runs that the files make. Several groups are the launches of one job, oldest first.
+    """Return the runs that the files make. Several groups are the launches of one job, oldest first.
 
-    With `join`, so may the console logs within one group be.
+    With `join`, console logs within one group are also joined if one continues another.
     """
     settings = [file for group in groups for file in group if layout.is_settings(path_of(file))]
     others = {*settings, *(file for group in groups for file in group if layout.is_tracker_log(path_of(file)))}
-    logs = _chained([join_rotated([file for file in group if file not in others]) for group in groups])
+    logs = _concatenate_launches([join_rotated([file for file in group if file not in others]) for group in groups])
     read, failures = [], []
     for log in logs:
         try:
@@ -53,10 +56,10 @@ def read_together(groups: list[list[Source]], options: ReadOptions, join: bool =
         logs, parts = [contents.source for contents in read], [run for contents in read for run in contents.runs]
     jobs = _Jobs(logs, chained=len(groups) > 1)
     _name_by_event_folder(parts, jobs)
-    runs = _join(_join_resumed(_join_ranks(parts), jobs), jobs)
+    runs = _merge_same_runs(_join_resumed(_join_ranks(parts), jobs), jobs)
     for contents in read:
         if not contents.runs and (run := next((r for r in reversed(runs) if jobs.has(r, contents.source)), None)):
-            _add_silent(run, contents)
+            _add_curveless_log(run, contents)
     for file in sorted(settings, key=lambda file: -len(file.parents)):
         _add_settings(runs, file)
     runs[0].notices += [Notice("damaged", str(error), code="unreadable-file") for error in failures]
@@ -64,7 +67,7 @@ def read_together(groups: list[list[Source]], options: ReadOptions, join: bool =
 
 
 class _Jobs:
-    """Which files belong to one job, going by their names alone."""
+    """Says which files belong to one job, from their names alone: `job.out` and `job.err` do."""
 
     def __init__(self, logs: list[Source], *, chained: bool) -> None:
         paths = {log: path_of(log) for log in logs}
@@ -76,20 +79,21 @@ class _Jobs:
         return layout.run_folder(path), layout.stem(path.name)
 
     def move_up(self, file: Source) -> None:
-        """Count an event file with the one that its writer opened first."""
+        """Count an event file that `add_scalars` put in a subfolder as part of the job above it."""
         if self._jobs[file] and (folder := self._event_folders.get(path_of(file))):
             self._jobs[file] = self._job(folder / file.name)
 
     def has(self, run: Run, file: Source) -> bool:
+        """Return whether the run has a file of the same job as `file`."""
         return any(self._jobs[held] == self._jobs[file] for held in run.files)
 
     def share(self, run: Run, other: Run) -> bool:
-        """Two runs of one file never do: inference told them apart."""
+        """Return whether two runs are of one job. Two runs of one file are not, since inference told them apart."""
         return set(run.files).isdisjoint(other.files) and self.has(run, other.files[0])
 
 
-def _chained(launches: list[list[Source]]) -> list[Source]:
-    """The logs of all launches, with each console log followed by its successors."""
+def _concatenate_launches(launches: list[list[Source]]) -> list[Source]:
+    """Return the logs of all launches, with each launch's `.out` appended to the first `.out`, and so on."""
     if len(launches) == 1:
         return launches[0]
     successors = defaultdict(list)
@@ -104,7 +108,7 @@ def _chained(launches: list[list[Source]]) -> list[Source]:
 
 
 def _with_launches_joined(read: list[Contents], options: ReadOptions) -> list[Contents] | None:
-    """With the console logs of a preempted job read again as one. None if there is no such job."""
+    """Read the console logs of each preempted job again as one log. Return None if there is no such job."""
     ranked = layout.ranks(path_of(contents.source) for contents in read)
     consoles = [
         one for one in read if one.traits.is_console and len(one.runs) == 1 and path_of(one.source) not in ranked
@@ -118,7 +122,7 @@ def _with_launches_joined(read: list[Contents], options: ReadOptions) -> list[Co
 
 
 def _name_by_event_folder(parts: list[Run], jobs: _Jobs) -> None:
-    """Keras and `add_scalars` tell curves of one tag apart by the folder of their event file."""
+    """Name curves after their event file's folder: `loss` in `validation/` becomes `val/loss`."""
     events = [run for run in parts if run.traits.splits_by_folder]
     if len({run.files[0].parents for run in events}) < 2:
         return
@@ -135,6 +139,7 @@ def _name_by_event_folder(parts: list[Run], jobs: _Jobs) -> None:
 
 
 def _join_ranks(parts: list[Run]) -> list[Run]:
+    """Merge the logs of a job's processes, such as `log_rank1.txt`, into the run of the lowest rank."""
     ranks = layout.ranks(path_of(run.files[0]) for run in parts)
     first: dict[tuple[PurePosixPath, int], Run] = {}
     counts: Counter[Source] = Counter()
@@ -148,7 +153,7 @@ def _join_ranks(parts: list[Run]) -> list[Run]:
 
 
 def _join_resumed(parts: list[Run], jobs: _Jobs) -> list[Run]:
-    """A tracker starts a new file at each launch, which goes on from the last unless it starts over."""
+    """Append each file that a tracker began on resuming to the run that it continues."""
     runs: list[Run] = []
     for run in sorted(parts, key=lambda run: run.start_time or 0):
         earlier = [held for held in runs if jobs.share(held, run) and held.format == run.format]
@@ -162,9 +167,10 @@ def _join_resumed(parts: list[Run], jobs: _Jobs) -> list[Run]:
     return runs
 
 
-def _join(parts: list[Run], jobs: _Jobs) -> list[Run]:
+def _merge_same_runs(parts: list[Run], jobs: _Jobs) -> list[Run]:
+    """Merge runs that hold the same values, or that are of one job and do not contradict each other."""
     runs: list[Run] = []
-    for part in sorted(parts, key=_richness, reverse=True):
+    for part in sorted(parts, key=_precedence, reverse=True):
         others = [run for run in runs if not set(part.files) & set(run.files)]
         others.sort(key=lambda run: abs((run.start_time or 0) - (part.start_time or 0)))
         del others[layout.MOST_LAUNCHES :]
@@ -182,14 +188,14 @@ def _join(parts: list[Run], jobs: _Jobs) -> list[Run]:
     return sorted(runs, key=parts.index)
 
 
-def _richness(run: Run) -> tuple[float, bool, int]:
-    """The finest axis leads. A console log must be clearly finer to outweigh exact values under their own names."""
+def _precedence(run: Run) -> tuple[float, bool, int]:
+    """Return a sort key that is highest for the run whose steps the merged run should use."""
     longest = max(map(len, run.series.values()))
     return longest * run.traits.weight, not run.traits.is_single_precision, sum(map(len, run.series.values()))
 
 
-def _add_silent(run: Run, contents: Contents) -> None:
-    """A log without curves, such as a job's standard error, may still hold the settings and tell how the run ended."""
+def _add_curveless_log(run: Run, contents: Contents) -> None:
+    """Take the params and the outcome from a log that has no curves, such as a job's standard error."""
     for said in (said for said in contents.unused if said.free_text):
         endings = [mark for mark in said.marks if mark.kind in ("error", "cancelled")]
         run.params = {param.name: param.value for param in said.params} | run.params
@@ -202,6 +208,8 @@ def _add_silent(run: Run, contents: Contents) -> None:
 
 
 def _add_settings(runs: list[Run], file: Source) -> None:
+    """Add the params in a file such as `config.yaml` to the runs in its folder. What a log states wins."""
+
     def runs_in(folder: PurePosixPath) -> list[Run]:
         return [run for run in runs if any(folder in path_of(held).parents for held in run.files)]
 

@@ -1,4 +1,4 @@
-"""Making one run of two that come from different files."""
+"""Merges two runs that were read from different files. Each function changes `run` in place."""
 
 from dataclasses import replace
 
@@ -10,11 +10,11 @@ from logbridge.model.run import Note, Run, Status
 from logbridge.model.series import Ints, Series
 
 # An earlier checkpoint says `incomplete` of a run that went on to finish, and only the console sees a crash.
-_TELLING_STATUS: list[Status] = ["unknown", "incomplete", "finished", "failed"]
+_STATUS_PRECEDENCE: list[Status] = ["unknown", "incomplete", "finished", "failed"]
 
 
 def merge(run: Run, other: Run, found: dict[str, Match]) -> None:
-    """Add to `run` what only `other` has. `found` holds the curves that both have."""
+    """Add the curves and facts that only `other` has. `found` lists the curves that both have."""
     axis = max((match for match in found.values() if is_telling(match.name)), key=lambda m: len(m.steps), default=None)
     moved = {name: one for name, series in other.series.items() if (one := _on_axis(series, axis)) is not None}
     found = matches(run, Run(series={name: moved[name] for name in moved if name not in found})) | found
@@ -24,10 +24,10 @@ def merge(run: Run, other: Run, found: dict[str, Match]) -> None:
             added |= (
                 name in moved
                 and found[name].name in run.series
-                and _keep_richer(run, found[name].name, moved[name], other, name)
+                and _keep_better_copy(run, found[name].name, moved[name], other, name)
             )
         elif name not in run.series or is_telling(name):
-            _take(run, _free_name(run, name, other), moved.get(name, series), other, name)
+            _copy_curve(run, _free_name(run, name, other), moved.get(name, series), other, name)
             added = True
             if name not in moved:
                 run.notices.append(
@@ -42,28 +42,28 @@ def merge(run: Run, other: Run, found: dict[str, Match]) -> None:
 
 
 def merge_final_values(run: Run, other: Run) -> None:
-    """Add the final values that are not the end of any curve of `run`."""
+    """Add the values of a file such as `all_results.json`, except those that already end a curve of `run`."""
     # Not `agree`: one value shows no precision, and an accuracy of 0.5 must not pass for a loss of 0.504.
     last = {float(np.float32(series.values[-1])) for series in run.series.values() if abs(series.values[-1]) < 1e38}
     for name, series in other.series.items():
         if name not in run.series and not (
             abs(series.values[0]) < 1e38 and float(np.float32(series.values[0])) in last
         ):
-            _take(run, name, series, other, name)
+            _copy_curve(run, name, series, other, name)
     _merge_facts(run, other)
 
 
 def merge_rank(run: Run, other: Run, rank: int) -> None:
-    """Add the curves in which a process differs from the first."""
+    """Add the curves of another process as `rank1/loss` and so on, where they differ from those of `run`."""
     found = matches(run, other)
     for name, series in other.series.items():
         if name not in found:
-            _take(run, f"rank{rank}/{name}" if name in run.series else name, series, other, name)
+            _copy_curve(run, f"rank{rank}/{name}" if name in run.series else name, series, other, name)
     _merge_facts(run, other)
 
 
 def append(run: Run, later: Run) -> None:
-    """Continue `run` with the file of its resumption. The steps that both have are left to `resolve_overlaps`."""
+    """Append the points of a resumed launch. Steps that both have are left for `resolve_overlaps`."""
     for name, new in later.series.items():
         run.series[name] = _concatenate(run.series[name], new) if name in run.series else new
     first = min(int(new.steps[0]) for new in later.series.values())
@@ -74,14 +74,14 @@ def append(run: Run, later: Run) -> None:
 
 
 def _concatenate(*parts: Series) -> Series:
-    """Without lines, since they would count in different files."""
+    """Join parts of a curve. Line numbers are dropped, since they would refer to different files."""
     times = np.concatenate([np.full(len(part), np.nan) if part.times is None else part.times for part in parts])
     steps, values = np.concatenate([part.steps for part in parts]), np.concatenate([part.values for part in parts])
     return Series(steps, values, None if np.isnan(times).all() else times)
 
 
 def _on_axis(series: Series, axis: Match | None) -> Series | None:
-    """A curve at the steps that the richer file counts; None if the shared points do not tell them."""
+    """Move a curve to the leading file's steps, using the points that both files share. None if that fails."""
     if axis is None:
         return series
     shifts = axis.steps - axis.other_steps
@@ -94,8 +94,11 @@ def _on_axis(series: Series, axis: Match | None) -> Series | None:
     return Series(steps, series.values, series.times, series.lines)
 
 
-def _keep_richer(run: Run, name: str, series: Series, other: Run, other_name: str) -> bool:
-    """Replace a curve by a longer or more precise copy, and complete it from the other. True if it was replaced."""
+def _keep_better_copy(run: Run, name: str, series: Series, other: Run, other_name: str) -> bool:
+    """Keep the longer or more precise of two copies of a curve, and extend it with the other's ends.
+
+    Return True if `series` took the place of the curve in `run`.
+    """
     held = run.series[name]
     more_precise = run.traits.is_console and not other.traits.is_console and name not in run.origins
     replaced = len(series) > len(held) or (len(series) == len(held) and more_precise)
@@ -103,7 +106,7 @@ def _keep_richer(run: Run, name: str, series: Series, other: Run, other_name: st
         if more_precise and other_name not in run.series:  # a framework's own name beats a printed heading
             run.series = {other_name if old == name else old: one for old, one in run.series.items()}
             name = other_name
-        _take(run, name, series, other, other_name)
+        _copy_curve(run, name, series, other, other_name)
         held, series = series, held
     if held.times is None and np.array_equal(held.steps, series.steps):
         held = Series(held.steps, held.values, series.times, held.lines)
@@ -113,12 +116,13 @@ def _keep_richer(run: Run, name: str, series: Series, other: Run, other_name: st
     return replaced
 
 
-def _take(run: Run, name: str, series: Series, other: Run, other_name: str) -> None:
+def _copy_curve(run: Run, name: str, series: Series, other: Run, other_name: str) -> None:
     run.series[name] = series
     run.origins[name] = other.origins.get(other_name, other.files[0])
 
 
 def _free_name(run: Run, name: str, other: Run) -> str:
+    """Return `name`, or `name_2` with a notice if `run` has other values under that name."""
     free, number = name, 1
     while free in run.series:
         number += 1
@@ -135,6 +139,7 @@ def _free_name(run: Run, name: str, other: Run) -> str:
 
 
 def _merge_facts(run: Run, other: Run) -> None:
+    """Merge everything but the curves. Where both runs have a value, that of `run` stays."""
     run.name = run.name or other.name
     run.params = other.params | run.params
     run.tags = other.tags | run.tags
@@ -142,7 +147,7 @@ def _merge_facts(run: Run, other: Run) -> None:
     run.plans = other.plans | run.plans
     told = {(note.kind, note.text) for note in run.notes}
     run.notes += [replace(note, line=None) for note in other.notes if (note.kind, note.text) not in told]
-    run.status = max(run.status, other.status, key=_TELLING_STATUS.index)
+    run.status = max(run.status, other.status, key=_STATUS_PRECEDENCE.index)
     run.start_time = min(filter(None, (run.start_time, other.start_time)), default=None)
     run.end_time = max(filter(None, (run.end_time, other.end_time)), default=None)
     run.files += [file for file in other.files if file not in run.files]

@@ -1,4 +1,4 @@
-"""The error for a source that gives no run, with the line that is likeliest to hold curves and a pattern for it."""
+"""Builds the error for a source that gives no run, with a sample line and a pattern that would read it."""
 
 import re
 from collections import defaultdict
@@ -17,7 +17,7 @@ _MOST_UNREAD = 3
 
 
 def refusal(reason: str, notices: Iterable[Notice], plans: dict[str, Plan]) -> NoCurvesError:
-    """The first `unread` notice gives the line."""
+    """Return the error. Its sample line is that of the first `unread` notice."""
     error = NoCurvesError(reason, notices, plans)
     if sample := next((notice.sample for notice in error.notices if notice.kind == "unread" and notice.sample), None):
         error.sample, error.pattern = mask_text(sample), pattern_for(sample)
@@ -34,14 +34,14 @@ def refusal_of_all(reason: str, refusals: list[NoCurvesError]) -> NoCurvesError:
 
 
 def pattern_for(sample: str) -> str:
-    """The pattern to start from for an unread line."""
+    """Return a `--pattern` for an unread line, for the user to start from."""
     from logbridge.readers.text.suggestions import suggest
 
     return suggest(mask_text(sample)).replace(MASK, "{_}")
 
 
 def likeliest_row(text: str) -> list[Notice]:
-    """For a refused table or JSON file: its commonest form of line with numbers, decimal ones if there are any."""
+    """Return a notice with the commonest kind of line that has numbers, preferring lines with decimals."""
     forms = defaultdict(list)
     for number, line in enumerate(text.split("\n"), 1):
         form = _VARYING.sub(lambda part: "0" if part[0][-1] in "0123456789." else "a", line[:_LONGEST_SAMPLE])
