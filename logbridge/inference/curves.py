@@ -11,8 +11,8 @@ from logbridge.inference.columns import Column
 from logbridge.inference.placing import Placed
 from logbridge.inference.points import Rows, fresh_on_bar
 from logbridge.inference.thresholds import COMPARED, FEW, RECURS, SAMPLED
-from logbridge.model.precision import equal
-from logbridge.model.series import Bools, Floats, Ints, Series
+from logbridge.model.precision import small_rounding
+from logbridge.model.series import Bools, Ints, Series
 
 
 @dataclass(eq=False)
@@ -36,19 +36,13 @@ class Curve:
         """At how many steps two curves both have a point, and at how many of those they differ beyond rounding."""
         own, theirs = self.series, other.series
         at = np.searchsorted(theirs.steps, own.steps).clip(0, len(other) - 1)
-        rtol, atol = (1e-4, max(_rounding(own.values), _rounding(theirs.values))) if len(self) > 1 else (0, 0)
+        rounding = max(small_rounding(one.values[:SAMPLED]) for one in (own, theirs))
+        rtol, atol = (1e-4, rounding) if len(self) > 1 else (0, 0)
         is_same = np.isclose(theirs.values[at], own.values, rtol, atol, equal_nan=True)[theirs.steps[at] == own.steps]
         return len(is_same), int(np.count_nonzero(~is_same))
 
     def repeats(self, other: "Curve") -> bool:
         return self.overlap(other) == (len(self), 0)
-
-
-def _rounding(values: Floats) -> float:
-    """By how much values may be off for being printed with few decimals, if that is a small part of them."""
-    some = values[:SAMPLED]
-    unit = next((10.0**-places for places in range(7) if equal(some.round(places), some).all()), 0)
-    return 0.51 * unit if unit < np.median(np.abs(some)) / 100 else 0
 
 
 def gather(found: list[tuple[Rows, list[Column]]], axis: Axis, free_text: bool) -> list[Curve]:

@@ -26,6 +26,15 @@ def agree(a: Floats, b: Floats) -> Bools:
     return (np.isfinite(gap) & (gap <= rounding + _FLOAT32_ERROR * np.abs(a))) | equal(a, b)
 
 
+def small_rounding(values: Floats) -> float:
+    """Return how far values may be off for being printed with few decimals, or 0 if that is over 1% of them.
+
+    This is stricter than `agree`. It is for two curves of one log, where a wrong match would drop one of them.
+    """
+    unit = next((10.0**-places for places in range(7) if equal(values.round(places), values).all()), 0)
+    return 0.51 * unit if unit < np.median(np.abs(values)) / 100 else 0
+
+
 def _last_place(values: Floats) -> Floats:
     """Return the unit of each value's last printed digit: 0.001 for a column such as 0.693, 0.65, 0.512."""
     finite = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
