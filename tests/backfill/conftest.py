@@ -20,9 +20,9 @@ def parsed(monkeypatch):
 
     names, read_chain = [], load.read_chain
 
-    def recording(groups, *settings):
+    def recording(groups, *settings, **named):
         names.extend(file.name for group in groups for file in group)
-        return read_chain(groups, *settings)
+        return read_chain(groups, *settings, **named)
 
     monkeypatch.setattr(load, "read_chain", recording)
     return names
