@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from logbridge.api.read import read as read
     from logbridge.api.report import Failure as Failure
     from logbridge.api.report import Report as Report
-    from logbridge.api.undo import Removed as Removed
+    from logbridge.api.undo import purge as purge
     from logbridge.api.undo import undo as undo
     from logbridge.api.verify import verify as verify
     from logbridge.api.view import Viewer as Viewer
@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from logbridge.model.source import Source as Source
     from logbridge.readers.base import Reader as Reader
     from logbridge.sync.outcome import Outcome as Outcome
+    from logbridge.sync.outcome import Removed as Removed
     from logbridge.sync.outcome import RunReport as RunReport
     from logbridge.writers.base import Attachment as Attachment
     from logbridge.writers.base import Stored as Stored

@@ -19,6 +19,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     TZ="UTC",
     XDG_CACHE_HOME=CACHE.name,
+    XDG_DATA_HOME=CACHE.name,
 )
 time.tzset()
 

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from typing_extensions import Unpack
 
-from logbridge.api.convert import checked_destinations
 from logbridge.api.keywords import ArchiveSettings
-from logbridge.archive.arguments import ArchiveRequest, archive_request
-from logbridge.archive.imported import Holdings
+from logbridge.archive.arguments import archive_request
+from logbridge.archive.imported import Imported
 from logbridge.archive.report import ArchiveReport, Row
 from logbridge.archive.schedule import sweep
 from logbridge.archive.tasks import Job, Work
 from logbridge.config.settings import Sources
 from logbridge.model.errors import DestinationError
 from logbridge.model.run import Run
-from logbridge.sync.deliver import Destination, deliver
-from logbridge.transform.masking import mask_text
+from logbridge.sync.deliver import deliver
+from logbridge.sync.destination import Destination, open_destinations
 from logbridge.writers.base import Stored
 
 
@@ -29,15 +29,15 @@ def backfill(
     values of `tags` are path templates. `progress` is called with the report each time that it grows.
     """
     call = archive_request(sources, settings)
-    destinations = checked_destinations(to, call.options)
-    work = Import(call, destinations, dry_run)
+    destinations = open_destinations(to, call.options, for_writing=True, dry_run=dry_run)
+    work = Import(call, destinations)
     report = ArchiveReport(None if dry_run else work.import_id)
-    sweep(call, work, report, Holdings(work, destinations, dry_run))
+    sweep(call, work, report, Imported(work, destinations, may_skip=True))
     for destination in () if dry_run or report.stopped else destinations:
         rows = [row for row in report.rows if row.destination == destination.name and row.outcome != "deleted"]
         if stored := [Stored(row.location, row.name, {}) for row in rows if row.location]:
             with suppress(DestinationError):  # a server that has just gone must not cost the report
-                report.open_commands[destination.name] = mask_text(destination.writer.open_command(stored))
+                report.open_commands[destination.name] = destination.open_command(stored)
     return report
 
 
@@ -46,24 +46,15 @@ class Import(Work):
 
     NO_CHANGE = "unchanged"
 
-    def __init__(self, call: ArchiveRequest, destinations: list[Destination], dry_run: bool) -> None:
-        super().__init__(call, destinations)
-        self.dry_run = dry_run
-
     def take(self, job: Job, runs: list[Run], destinations: list[Destination]) -> list[Row]:
-        # Without settings in its marks, a job that `--limit` cut short is not taken for done the next time.
-        settings = self.settings(job) if job.most_runs is None else ""
-        reports = deliver(runs, destinations, self.import_id, job.groups[0].labels, settings, self.dry_run, job.files)
-        return [
-            job.row(
-                outcome.action,
-                outcome.name,
-                files=run.files if len(runs) > 1 else None,
-                destination=outcome.destination,
-                location=outcome.location or None,
-                points=done.points,
-                notices=[notice for notice in (*done.notices, *outcome.notices) if notice.kind != "matched"],
-            )
-            for run, done in zip(runs, reports, strict=True)
-            for outcome in done.outcomes
-        ]
+        rows = []
+        for run, done in zip(runs, deliver(runs, destinations, self.request(job)), strict=True):
+            for outcome in done.outcomes:
+                files, destination = run.files if len(runs) > 1 else None, outcome.destination
+                row = job.row(outcome.action, outcome.name, files, destination=destination, reason=outcome.reason)
+                notices = [notice for notice in (*done.notices, *outcome.notices) if notice.kind != "matched"]
+                rows.append(replace(row, location=outcome.location or None, points=done.points, notices=notices))
+                joined = f"its files are joined to {outcome.name} now, which takes its place"
+                retired = [notice.sample or "" for notice in notices if notice.code == "took-the-place-of"]
+                rows += [replace(row, outcome="replaced", name=name, reason=joined) for name in retired]
+        return rows

@@ -1,6 +1,6 @@
 """What one call of `backfill` or `verify` asks for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,6 @@ from logbridge.archive.path_labels import Templates
 from logbridge.config.settings import Reading, Sources, as_list, options_from, split_settings
 from logbridge.model.errors import SettingsError
 from logbridge.model.options import LABELLING, LabelOptions, WriteOptions
-from logbridge.sync.deliver import Destination
 
 
 @dataclass(kw_only=True)
@@ -35,10 +34,3 @@ def archive_request(sources: Sources, settings: Mapping[str, Any]) -> ArchiveReq
         options=replace(options, project=None) if "{" in (options.project or "") else options,
         templates=Templates(labels.name, options.project, labels.tags, labels.params),
     )
-
-
-def existing_destinations(to: str | Iterable[str], options: WriteOptions) -> list[Destination]:
-    """For reading and removing, which need no leave to write and must not create a store."""
-    if not (names := dict.fromkeys(as_list(to))):
-        raise SettingsError("name at least one destination")
-    return [Destination(name, options) for name in names]

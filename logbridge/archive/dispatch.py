@@ -35,10 +35,6 @@ class Dispatcher:
         self._running: dict[Future[Any], Task] = {}
         self._failures = 0
 
-    @property
-    def reads_under_way(self) -> int:
-        return sum(not task.is_upload for task in (*self._running.values(), *self._again))
-
     def upload(self, task: Task) -> None:
         """Queue a task that goes ahead of any further read, so that runs do not pile up in memory."""
         task.is_upload = True

@@ -13,7 +13,9 @@ from platformdirs import user_cache_path
 
 from logbridge.archive.finding import Group
 from logbridge.loading.continuation import Link, Span
-from logbridge.sync.receipt import settings_digest
+from logbridge.model.digests import digest
+from logbridge.sync.receipt import release
+from logbridge.sync.request import changed_options
 
 _FILE_NAME = "surveys-2.sqlite"
 
@@ -59,15 +61,17 @@ class Surveys:
 
 
 @contextmanager
-def cached_surveys() -> Iterator[Surveys]:
+def cached_surveys(read_only: bool) -> Iterator[Surveys]:
     """A cache that is read-only, full or damaged costs time, and must not stop an import."""
     try:
-        path = user_cache_path("logbridge", ensure_exists=True) / _FILE_NAME
-        database = sqlite3.connect(path, timeout=1, isolation_level=None)
-        database.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;"
-            "CREATE TABLE IF NOT EXISTS surveys (place TEXT PRIMARY KEY, stamp TEXT, survey TEXT)"
-        )
+        path = user_cache_path("logbridge", ensure_exists=not read_only) / _FILE_NAME
+        address = path.absolute().as_uri() + "?mode=ro&immutable=1" * read_only
+        database = sqlite3.connect(address, timeout=1, isolation_level=None, uri=True)
+        if not read_only:
+            database.executescript(
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;"
+                "CREATE TABLE IF NOT EXISTS surveys (place TEXT PRIMARY KEY, stamp TEXT, survey TEXT)"
+            )
     except (OSError, sqlite3.Error):
         database = None
     with closing(database) if database else nullcontext():
@@ -76,4 +80,4 @@ def cached_surveys() -> Iterator[Surveys]:
 
 def _key(group: Group) -> tuple[str, str]:
     files = [(str(file.path or file.location), file.size, file.modified) for file in group.files]
-    return ascii(files[0][0]), settings_digest(files, group.options, group.join)
+    return ascii(files[0][0]), digest(release(), files, str(changed_options(group.options)), group.join)

@@ -7,7 +7,7 @@ from functools import partial
 from logbridge.archive.arguments import ArchiveRequest
 from logbridge.archive.dispatch import Dispatcher, Task
 from logbridge.archive.finding import Group, find
-from logbridge.archive.imported import Holdings
+from logbridge.archive.imported import Imported
 from logbridge.archive.pool import open_pool
 from logbridge.archive.report import FAILED, NOT_A_LOG, ArchiveReport, Row
 from logbridge.archive.scan_cache import Survey, Surveys, cached_surveys
@@ -15,16 +15,21 @@ from logbridge.archive.tasks import Job, Work
 from logbridge.loading.continuation import Link, find_chains
 from logbridge.loading.pattern_check import PatternCheck
 from logbridge.model.run import Run
+from logbridge.sync.files import origin_of
 from logbridge.transform.masking import mask_text
 
 UPLOADS = 4
+_MOST_AHEAD = 256  # groups that may be read while an earlier one is still under way
 HELD_POINTS = 2_000_000
 """Runs that must wait stay in memory up to this many points in all. Further ones are read a second time."""
 
 
-def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, holdings: Holdings) -> None:
+def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Imported) -> None:
     """Fill in the report."""
-    with open_pool(call.jobs, call.scheduler, call.executor) as (executor, width), cached_surveys() as surveys:
+    with (
+        open_pool(call.jobs, call.scheduler, call.executor) as (executor, width),
+        cached_surveys(work.dry_run) as surveys,
+    ):
         groups, passed = find(call.sources, call.ignore, call.reading, call.templates, call.join)
         report.sources = len(groups)
         for one in passed:
@@ -33,7 +38,7 @@ def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, holdings: Hol
         call.progress(report)
         dispatcher = Dispatcher(executor, width, call.uploads or (UPLOADS if any(work.shared) else width))
         try:
-            _Sweep(call, work, report, holdings, dispatcher, surveys).run(groups)
+            _Sweep(call, work, report, imported, dispatcher, surveys).run(groups)
         finally:
             report.stopped = dispatcher.stopped and mask_text(dispatcher.stopped)
             report.rows.sort(key=lambda row: row.name)
@@ -46,7 +51,7 @@ class _Sweep:
     call: ArchiveRequest
     work: Work
     report: ArchiveReport
-    holdings: Holdings
+    imported: Imported
     dispatcher: Dispatcher
     surveys: Surveys
 
@@ -54,11 +59,14 @@ class _Sweep:
         self._unread: deque[Group] = deque()
         self._unsurveyed: list[tuple[Group, list[Row]]] = []
         self._waiting: list[tuple[Job, Survey]] = []
-        self._originals: dict[str, Group] = {}
+        self._in_turn: deque[Group] = deque()
+        self._early: dict[Group, tuple[Survey, list[Run]] | None] = {}
+        self._originals: dict[tuple[str, str], Group] = {}
         self._neighbours: Counter[tuple[str, ...]] = Counter()
         self._runs_found = self._points_held = 0
 
     def run(self, groups: list[Group]) -> None:
+        self._files = {origin_of(file): file for group in groups for file in group.files}
         self._neighbours.update(group.folder for group in groups)
         self._patterns = PatternCheck(groups)
         for group in groups:
@@ -77,7 +85,7 @@ class _Sweep:
             return
         if survey := self.surveys.get(group):
             self._admit(Job([group]), survey)
-        elif rows := self.holdings.unchanged(Job([group])):
+        elif rows := self.imported.unchanged(Job([group])):
             self._unsurveyed.append((group, rows))
             self._runs_found += len(rows) // len(self.work.to)
             self._patterns.add(group, group.options.patterns)
@@ -89,19 +97,26 @@ class _Sweep:
 
     def _next_read(self) -> Task | None:
         # Each read under way counts as a run, so that `--limit` takes the same runs however fast the workers are.
-        if not self._unread or not self._has_room(self.dispatcher.reads_under_way):
+        early_points = sum(sum(result[0].points) for result in self._early.values() if result)
+        is_ahead = early_points > HELD_POINTS or len(self._early) > _MOST_AHEAD
+        if not self._unread or is_ahead or not self._has_room(len(self._in_turn)):
             return None
-        group = self._unread.popleft()
+        self._in_turn.append(group := self._unread.popleft())
         return Task(self.work.survey, group, partial(self._surveyed, group), partial(self._unreadable, group))
 
-    def _surveyed(self, group: Group, result: tuple[Survey, list[Run]]) -> None:
-        survey, runs = result
-        self.surveys.put(group, survey)
-        self._admit(Job([group], runs), survey)
+    def _surveyed(self, group: Group, result: tuple[Survey, list[Run]] | None) -> None:
+        """Groups are admitted in the order of their paths, so that the same copy of a log names its run every time."""
+        if result:
+            self.surveys.put(group, result[0])
+        self._early[group] = result
+        while self._in_turn and self._in_turn[0] in self._early:
+            if result := self._early.pop(first := self._in_turn.popleft()):
+                self._admit(Job([first], result[1]), result[0])
 
     def _unreadable(self, group: Group, reason: str) -> None:
         self.report.sources_read += 1
         self._failed(Job([group]), reason)
+        self._surveyed(group, None)
 
     def _admit(self, job: Job, survey: Survey) -> None:
         (group,) = job.groups
@@ -110,7 +125,8 @@ class _Sweep:
         self.call.progress(self.report)
         if not survey.points:
             return self._done(job, [job.row(NOT_A_LOG, reason=survey.reason)])
-        if survey.content and (original := self._originals.setdefault(survey.content, group)) is not group:
+        identity = survey.content, str(sorted(group.path_params.items()))
+        if survey.content and (original := self._originals.setdefault(identity, group)) is not group:
             return self._done(job, self.work.copies(job, f"a copy of {mask_text(str(original.path))}"))
         runs = sum(points >= self.work.min_points for points in survey.points)
         if self.call.limit is not None and self._runs_found + runs > self.call.limit:
@@ -151,27 +167,20 @@ class _Sweep:
             self._start_chain([linked[index][:2] for index in chain])
 
     def _start_chain(self, launches: list[tuple[Job, Survey]]) -> None:
-        """An earlier import may have joined the launches where this one does not, or the other way round."""
-        whole = Job([job.groups[0] for job, _ in launches])
         if len(launches) > 1 and self.call.join:
-            for job, _ in launches[1:]:
-                self._add(self.holdings.retire(job, "joined to the run that it continues"))
-            self._start(whole, None)
-            return
-        if len(launches) > 1 and any(max(survey.points) >= self.work.min_points for _, survey in launches):
-            self._add(self.holdings.retire(whole, "split into its launches"))
+            return self._start(Job([job.groups[0] for job, _ in launches]), None)
         for job, survey in launches:
-            self._start(job, survey)
+            others = {origin_of(file): file for other, _ in launches if other is not job for file in other.files}
+            self._start(replace(job, beside=others), survey)
+        return None
 
     def _start(self, job: Job, survey: Survey | None) -> None:
         if survey and max(survey.points) < self.work.min_points:
             self._done(job, [self.work.too_short(job, "", max(survey.points))])
-        elif job.most_runs is None and (rows := self.holdings.unchanged(job)):
+        elif rows := self.imported.unchanged(job):
             self._done(job, rows)
         else:
-            if survey and len(job.files) > 1:
-                runs = sum(points >= self.work.min_points for points in survey.points)
-                self._add(self.holdings.retire_if_joined_otherwise(job, runs))
+            job = replace(job, beside=job.beside | self.imported.read_with(job.files, self._files))
             self.dispatcher.upload(Task(self.work.finish, job, partial(self._done, job), partial(self._failed, job)))
 
     def _failed(self, job: Job, reason: str) -> None:

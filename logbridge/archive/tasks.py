@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,9 +18,10 @@ from logbridge.loading.pattern_check import matched_patterns
 from logbridge.model.errors import DestinationError, NoCurvesError
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.sync.deliver import Destination, new_import_id
-from logbridge.sync.fingerprints import content_of
-from logbridge.sync.receipt import settings_digest
+from logbridge.sync.deliver import new_import_id
+from logbridge.sync.destination import Destination
+from logbridge.sync.files import content_of
+from logbridge.sync.request import Request, changed_options
 from logbridge.transform.masking import mask_text
 from logbridge.transform.thinning import thin
 
@@ -37,6 +38,8 @@ class Job:
     """As read, where there was room to keep them."""
     most_runs: int | None = None
     """Set where `--limit` falls among the job's runs."""
+    beside: dict[str, Source] = field(default_factory=dict)
+    """Files of other jobs that an earlier import may have read into this one's run."""
 
     @property
     def files(self) -> list[Source]:
@@ -57,6 +60,7 @@ class Work(ABC):
         self.to = [destination.name for destination in destinations]
         self.shared = [destination.writer.shared for destination in destinations]
         self.options, self.min_points, self.max_points = call.options, call.min_points, call.max_points
+        self.dry_run = all(destination.dry_run for destination in destinations)
         self.import_id = new_import_id()
         self.folder, self.variables = Path.cwd(), _variables()
 
@@ -85,11 +89,12 @@ class Work(ABC):
         runs = [thin(run, self.max_points) if self.max_points else run for run in runs]
         return rows + (self.take(job, runs, destinations) if runs else [])
 
-    def settings(self, job: Job) -> str:
-        """Stands for all that decides what is written for a job, but its files."""
-        group, options = job.groups[0], self.options
-        reading = (group.options, group.join, self.min_points, self.max_points)
-        return settings_digest(reading, group.labels, group.path_params, options.attach, options.keep_secrets)
+    def request(self, job: Job) -> Request:
+        group = job.groups[0]
+        own = {"join": not group.join and "no", "min_points": self.min_points, "max_points": self.max_points}
+        reading = changed_options(group.options) | {name: value for name, value in own.items() if value}
+        is_whole = job.most_runs is None
+        return Request(self.import_id, self.options, group.labels, reading, job.files, is_whole, job.beside)
 
     def copies(self, job: Job, reason: str) -> list[Row]:
         return [job.row(self.NO_CHANGE, destination=name, reason=reason) for name in self.to]
@@ -102,7 +107,7 @@ class Work(ABC):
         if getattr(_worker, "import_id", None) != self.import_id:
             if not self._enter() and not all(self.shared):
                 raise DestinationError(f"a worker cannot reach {self.folder}, from where the destination is found")
-            _worker.destinations = [Destination(name, self.options) for name in self.to]
+            _worker.destinations = [Destination(name, self.options, self.dry_run) for name in self.to]
             _worker.import_id = self.import_id
         kept: list[Destination] = _worker.destinations
         return kept

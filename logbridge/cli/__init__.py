@@ -17,7 +17,8 @@ MODULES = {
     "view": "view",
     "backfill": "backfill",
     "verify": "backfill",
-    "undo": "backfill",
+    "undo": "undo",
+    "purge": "undo",
     "formats": "formats",
 }
 INTERRUPTED = 130

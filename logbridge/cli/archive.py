@@ -86,6 +86,7 @@ def _show(report: ArchiveReport, settings: dict[str, Any], as_json: bool) -> Non
         if not report.rows and not report.stopped:
             say("\nNo file could be a log. Weights, code, environments and logbridge's own output are passed over.")
         _show_faults(report.rows)
+        _show_changes(report.rows, settings.get("dry_run", False))
         _show_gaps(report.rows)
         _show_listed("Not yet synced:", report.unsynced)
         show_open_commands(report.open_commands)
@@ -101,7 +102,8 @@ def _show_plan(rows: list[Row]) -> None:
     for row in rows:
         facts = [row.destination, None if row.points is None else counted(row.points, "point"), row.reason]
         outcome = click.style(f"{row.outcome:<15}", fg=COLOURS.get(row.outcome))
-        say(f"{outcome} {click.style(one_line(row.name), bold=True)}  ({one_line(', '.join(filter(None, facts)))})")
+        details = one_line(", ".join(filter(None, facts)), 1000)
+        say(f"{outcome} {click.style(one_line(row.name), bold=True)}  ({details})")
         for file in row.files:
             say(f"{'':18}{one_line(file)}")
     say()
@@ -112,7 +114,7 @@ def _show_table(rows: list[Row], outcomes: tuple[str, ...], destinations: list[s
     counts = Counter((row.outcome, row.destination or destinations[0]) for row in rows)
     reasons: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        if row.reason and row.outcome in ("unchanged", "replaced", "same", "not a log"):
+        if row.reason and row.outcome in ("unchanged", "same", "not a log"):
             reasons[row.outcome][_kind_of(row.reason)] += row.destination in (None, destinations[0])
     say(" " * 15 + "".join(f"{one_line(name):>13}" for name in destinations))
     for outcome in outcomes:
@@ -133,6 +135,14 @@ def _show_faults(rows: list[Row]) -> None:
     for outcome in ("failed", "different", "missing"):
         faults = [(row.name, row.destination, row.reason) for row in rows if row.outcome == outcome]
         _show_listed(f"{outcome.capitalize()}:", [": ".join(filter(None, fault)) for fault in faults])
+
+
+def _show_changes(rows: list[Row], is_listed: bool) -> None:
+    """Why runs were replaced, unless each is listed above, and what was kept of those whose sources have shrunk."""
+    replaced = [f"{row.name}: {row.reason}" for row in rows if row.outcome == "replaced" and not is_listed]
+    _show_listed("Replaced:", [*dict.fromkeys(replaced)])
+    kept = [f"{row.name}: {one.message}" for row in rows for one in row.notices if one.code == "kept-from-earlier"]
+    _show_listed("Sources that have shrunk:", [*dict.fromkeys(kept)])
 
 
 def _show_gaps(rows: list[Row]) -> None:

@@ -1,9 +1,7 @@
-"""`logbridge backfill`, `verify` and `undo`."""
+"""`logbridge backfill` and `verify`."""
 
 from __future__ import annotations
 
-import shlex
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -19,9 +17,7 @@ from logbridge.cli.options import (
     sources_argument,
     write_options,
 )
-from logbridge.cli.terminal import counted, inert, one_line, print_json, say
-
-PLACES = ("out", "tracking_uri")
+from logbridge.cli.undo import show_undo_command
 
 archive_options = flags_for(ARCHIVING)
 
@@ -30,7 +26,7 @@ archive_options = flags_for(ARCHIVING)
 @sources_argument
 @write_options
 @label_options
-@click.option("--dry-run", is_flag=True, help="List each run and what would happen to it; write none.")
+@click.option("--dry-run", is_flag=True, help="List each run and what would happen to it; write nothing.")
 @archive_options
 @json_option
 @read_options
@@ -52,10 +48,8 @@ def backfill(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     from logbridge import backfill
 
     report = run_with_progress(backfill, sources, settings, as_json)
-    if not (as_json or settings["dry_run"]) and report.counts.get("converted"):
-        place = [f"--to {name}" for name in settings["to"]]
-        place += [f"--{name.replace('_', '-')} {shlex.quote(settings[name])}" for name in PLACES if settings[name]]
-        say(f"\nUndo with:\n  {inert(f'logbridge undo {report.import_id} ' + ' '.join(place))}")
+    if not as_json and report.import_id:
+        show_undo_command(report.import_id, report.counts, settings)
     raise SystemExit(0 if report.ok else 1)
 
 
@@ -80,28 +74,3 @@ def verify(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     from logbridge import verify
 
     raise SystemExit(0 if run_with_progress(verify, sources, settings, as_json).ok else 1)
-
-
-@click.command(cls=Command)
-@click.argument("import_id", metavar="IMPORT")
-@write_options
-@click.option("--dry-run", is_flag=True, help="List the runs; remove none.")
-@json_option
-def undo(import_id: str, as_json: bool, **settings: Any) -> None:
-    """Remove the runs that one import created.
-
-    IMPORT is the id that backfill printed. Runs that it only extended or replaced stay.
-
-    \b
-    Examples:
-      logbridge undo 20250301-091500-3fa9c1 --to mlflow --dry-run
-    """
-    from logbridge import undo
-
-    removed = undo(import_id, **settings)
-    if as_json:
-        print_json({"import_id": import_id, "dry_run": settings["dry_run"], "removed": [*map(asdict, removed)]})
-        return
-    for run in removed if settings["dry_run"] else ():
-        say(f"{one_line(run.name)}  {run.destination}: {one_line(run.location)}")
-    say(f"{'Would remove' if settings['dry_run'] else 'Removed'} {counted(len(removed), 'run')}.")

@@ -9,6 +9,7 @@ import click
 
 from logbridge.cli.options import Command, json_option, label_options, read_options, sources_argument, write_options
 from logbridge.cli.terminal import counted, inert, one_line, print_json, say, show_failure, show_labelled, show_notices
+from logbridge.cli.undo import show_undo_command
 
 if TYPE_CHECKING:
     from logbridge.api.report import Report
@@ -21,6 +22,7 @@ STATUS_COLOURS = {"finished": "green", "failed": "red", "incomplete": "yellow"}
 @sources_argument
 @write_options
 @label_options
+@click.option("--dry-run", is_flag=True, help="Say what would happen to each run; write nothing.")
 @json_option
 @read_options
 def convert(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
@@ -46,6 +48,10 @@ def convert(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     else:
         show_runs(report)
         show_open_commands(report.open_commands)
+        if settings["dry_run"]:
+            say("\nThis was a dry run: no run was written.")
+        else:
+            show_undo_command(report.import_id, [one.action for run in report.runs for one in run.outcomes], settings)
     show_failures(report)
     if report.failures:
         raise SystemExit(1)
@@ -78,7 +84,9 @@ def _show_outcomes(run: RunReport) -> None:
     for outcome in run.outcomes:
         place = "standard output" if outcome.location == "-" else outcome.location
         left = ", by a person, and left so" if outcome.action == "deleted" else ""
-        show_labelled(outcome.action, f"{outcome.destination}: {place}{left}", colour="green")
+        show_labelled(outcome.action, f"{outcome.destination}: {place}{left}".rstrip(": "), colour="green")
+        if outcome.reason:
+            show_labelled("because", outcome.reason)
 
 
 def show_open_commands(commands: dict[str, str]) -> None:

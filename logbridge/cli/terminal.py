@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from logbridge.knowledge.terminal import ESCAPE
+from logbridge.knowledge.terminal import without_controls
 from logbridge.model.errors import LogbridgeError, NoCurvesError
 
 if TYPE_CHECKING:
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
 
     from logbridge.model.notices import Notice
 
-# Escape sequences go whole. Any other control character, and those that reverse the text's direction, shows as a mark.
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 LABELS = {"info": "note", "unread": "not read"}
 LOUD = ("unread", "damaged")
 SAMPLE_LENGTH = 300
@@ -36,7 +33,7 @@ def inert(text: object) -> str:
     """Text that can neither drive the terminal nor give away a credential."""
     from logbridge.transform.masking import mask_text
 
-    return mask_text(CONTROL.sub("\ufffd", ESCAPE.sub("", str(text))))
+    return mask_text(without_controls(str(text)))
 
 
 def one_line(text: object, most: int = SAMPLE_LENGTH) -> str:

@@ -1,8 +1,10 @@
 """Finds readers and writers, the built-in ones included, through their entry points."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from traceback import walk_tb
 from typing import Any
 
 from logbridge.model.errors import LogbridgeError, SettingsError, SourceError
@@ -58,7 +60,9 @@ def scores(source: Source) -> dict[str, float]:
         except LogbridgeError:
             raise
         except Exception as error:
-            faults.append(f"the reader '{name}' failed on this source and was passed over: {_describe(error)}")
+            faults.append(
+                f"the reader '{name}' failed on this source and was passed over: {_describe(error, 'reader', name)}"
+            )
     notices = [Notice("info", fault, code="plugin-failed") for fault in faults]
     source.notices.extend(notice for notice in notices if notice not in source.notices)
     return found
@@ -67,12 +71,19 @@ def scores(source: Source) -> dict[str, float]:
 def read_with(name: str, source: Source, options: ReadOptions) -> Iterator[Observations | Run]:
     """What a reader yields. Whatever a third party's raises fails this source only, in that reader's name."""
     reader = load_reader(name)
-    try:
+    with blaming("reader", name, SourceError, f"{source.location}: "):
         yield from reader.read(source, options)
+
+
+@contextmanager
+def blaming(kind: str, name: str, family: type[LogbridgeError], prefix: str = "") -> Iterator[None]:
+    """Turns an exception in a third party's reader or writer into one of logbridge's, with its file and line."""
+    try:
+        yield
     except Exception as error:
-        if isinstance(error, LogbridgeError) or _is_built_in(_registered("reader")[name]):
+        if isinstance(error, LogbridgeError | BrokenPipeError) or _is_built_in(_registered(kind)[name]):
             raise
-        raise SourceError(f"{source.location}: the reader '{name}' failed: {_describe(error)}") from error
+        raise family(f"{prefix}the {kind} '{name}' failed: {_describe(error, kind, name)}") from error
 
 
 def _is_built_in(point: EntryPoint) -> bool:
@@ -100,10 +111,7 @@ def _load(kind: str, name: str) -> Any:
         plugin = _registered(kind)[name].load()
         if not (isinstance(plugin, type) and issubclass(plugin, base)):
             raise TypeError(f"it is not a subclass of logbridge.{base.__name__}")
-        if missing := [
-            *sorted(plugin.__abstractmethods__),
-            *([] if hasattr(plugin, "description") else ["description"]),
-        ]:
+        if missing := sorted(plugin.__abstractmethods__) + ["description"] * (not hasattr(plugin, "description")):
             raise TypeError(f"it lacks {', '.join(missing)}")
         return plugin() if kind == "reader" else plugin  # type: ignore[call-arg]
     except (Exception, SystemExit) as error:
@@ -114,7 +122,7 @@ def _fault(kind: str, name: str) -> str | None:
     plugin = _load(kind, name)
     if not isinstance(plugin, BaseException):
         return None
-    return f"the {kind} '{name}' ({_registered(kind)[name].value}) does not load: {_describe(plugin)}"
+    return f"the {kind} '{name}' ({_registered(kind)[name].value}) does not load: {_describe(plugin, kind, name)}"
 
 
 def _faults(kind: str) -> list[str]:
@@ -129,5 +137,12 @@ def _require(kind: str, name: str) -> Any:
     return _load(kind, name)
 
 
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+def _describe(error: BaseException, kind: str, name: str) -> str:
+    """The exception, and the last line of the plugin's own package that it passed through."""
+    package = _registered(kind)[name].module.partition(".")[0]
+    places = [
+        f" ({frame.f_code.co_filename}, line {line})"
+        for frame, line in walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] == package
+    ]
+    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"

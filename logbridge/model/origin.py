@@ -1,4 +1,4 @@
-"""The tags that say where in a tracker a run was read from."""
+"""The tags that say where a run, or its times, came from."""
 
 from logbridge.model.run import Run
 
@@ -6,6 +6,8 @@ ORIGIN_TAG = "logbridge.origin"
 """The tracker and its id for the run, as `mlflow:3f9c…`."""
 PROJECT_TAG = "logbridge.project"
 """Its experiment or project there, which it keeps in another tracker unless one is chosen."""
+TIME_TAG = "logbridge.time"
+"""`estimated`, for a run whose source has no times."""
 
 
 def origin_id(run: Run, tracker: str) -> str | None:

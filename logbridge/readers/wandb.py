@@ -164,9 +164,10 @@ class _Replay:
 def _restored(run: Run, kept: dict[str, Any]) -> Run:
     """A run that logbridge wrote, with what W&B's records could not hold."""
     curves, params, shift = kept["curves"], kept["params"], int(kept["step_shift"])
-    described = described_run(kept | {"schema": SCHEMA, "name": run.name, "params": {}})
+    described = described_run(kept | {"schema": SCHEMA, "name": kept.get("name", run.name), "params": {}})
     return replace(
         run,
+        name=described.name,
         series={
             str(curves.get(name, name)): Series(s.steps - shift, s.values, s.times) for name, s in run.series.items()
         },

@@ -1,4 +1,4 @@
-"""How a run that was read back differs from the one that should be there."""
+"""How two versions of a run differ: for `verify`, and for the report of a run that is replaced."""
 
 import json
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.model.origin import TIME_TAG
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 
@@ -13,6 +14,45 @@ from logbridge.model.series import Series
 def differences(expected: Run, found: Run) -> list[str]:
     """One line for each curve, param or status that differs. Params that a person added do not count."""
     return [*_of_curves(expected, found), *_of_params(expected, found), *_of_status(expected, found)]
+
+
+def changes(old: Run, new: Run) -> list[str]:
+    """One line for each thing that writing `new` over `old` changes."""
+    found = [f"curve {name} is removed" for name in old.series if name not in new.series]
+    for name, curve in new.series.items():
+        if name not in old.series:
+            found.append(f"curve {name} is added")
+        elif change := _change_of_points(old.series[name], curve):
+            found.append(f"curve {name} {change}")
+    for kind, before, after in (("param", old.params, new.params), ("tag", old.tags, new.tags)):
+        found += [f"{kind} {name} is removed" for name in before if name not in after and name != TIME_TAG]
+        for name, value in after.items():
+            if name not in before:
+                found.append(f"{kind} {name} is added")
+            elif not _is_same(before[name], value):
+                found.append(f"{kind} {name} goes from {_shown(before[name])[:80]} to {_shown(value)[:80]}")
+    facts = ((fact, getattr(old, fact), getattr(new, fact)) for fact in ("name", "status", "group"))
+    return found + [f"the {fact} goes from {was} to {now}" for fact, was, now in facts if was != now]
+
+
+def is_only_added(old: Run, new: Run) -> bool:
+    """Whether `new` has every point and param of `old`."""
+    for name, curve in old.series.items():
+        now = new.series.get(name)
+        if now is None or _of_points(curve, now.take(np.isin(now.steps, curve.steps))):
+            return False
+    return not any(_of_params(old, new))
+
+
+def _change_of_points(old: Series, new: Series) -> str | None:
+    if len(old) != len(new):
+        return f"goes from {len(old):,} to {len(new):,} points"
+    if not np.array_equal(old.steps, new.steps):
+        return f"goes from steps {old.steps[0]}–{old.steps[-1]} to {new.steps[0]}–{new.steps[-1]}"
+    if not np.array_equal(old.values, new.values, equal_nan=True):
+        return "has other values"
+    has_moved = old.times is not None and new.times is not None and np.any(np.abs(old.times - new.times) > 1)
+    return "has other times" if has_moved else None
 
 
 def _of_curves(expected: Run, found: Run) -> Iterator[str]:
@@ -43,13 +83,17 @@ def _of_params(expected: Run, found: Run) -> Iterator[str]:
     for name, value in expected.params.items():
         if name not in found.params:
             yield f"param {name} is missing"
-        elif found.params[name] != value and _shown(found.params[name]) != _shown(value):  # NaN equals only as text
+        elif not _is_same(found.params[name], value):
             yield f"param {name} is {_shown(found.params[name])[:80]}, not {_shown(value)[:80]}"
 
 
 def _of_status(expected: Run, found: Run) -> Iterator[str]:
     if expected.status != found.status:
         yield f"status is {found.status}, not {expected.status}"
+
+
+def _is_same(value: Any, other: Any) -> bool:
+    return bool(value == other or _shown(value) == _shown(other))  # NaN equals only as text
 
 
 def _shown(value: Any) -> str:

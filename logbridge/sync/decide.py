@@ -1,143 +1,145 @@
-"""The identity rule: which stored run, if any, a run is, and so what writing it means."""
+"""Decides what writing a run means for the stored run that it matches, and says why."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from logbridge.model.digests import digest
-from logbridge.model.errors import DestinationError
+from logbridge.model.notices import Notice
+from logbridge.model.outline import Outline
 from logbridge.model.run import Run
-from logbridge.sync.fingerprints import continues, earlier_hashes, files_of, origin_of, prefix_hashes
+from logbridge.sync.compare import changes, is_only_added
+from logbridge.sync.contents import Contents
+from logbridge.sync.destination import Destination
+from logbridge.sync.files import earlier_hashes, files_of
+from logbridge.sync.keep import keep
+from logbridge.sync.match import Match
 from logbridge.sync.outcome import Action
-from logbridge.sync.receipt import VERSION, Mark
-from logbridge.writers.base import Stored
+from logbridge.sync.reasons import causes, kept_notice, why_replaced
+from logbridge.sync.receipt import Entry, Receipt, result_of, short_hash
+from logbridge.transform.masking import mask_run, mask_text
+from logbridge.writers.base import Attachment
 
-_EARLIER_HASHES = 32
+_EARLIER_HASHES = _LOST_FILES = 32
+_DAMAGED = "its files in the destination were changed or half-written"
 
 
 @dataclass(frozen=True)
-class Plan:
-    """What to do with a run in one destination."""
-
+class Decision:
     action: Action
-    mark: Mark
-    stored: Stored | None = None
-    """The run's present copy, which may be half-written."""
-    obsolete: list[Stored] = field(default_factory=list)
-    """Further copies, and runs that only another reading of the source gave. They go once the run is whole."""
+    run: Run
+    receipt: Receipt
+    reason: str | None = None
+    notices: list[Notice] = field(default_factory=list)
+    attachments: list[Attachment] | None = None
+    """Where they are not simply the source's."""
+    is_prefix: bool = False
+    """The stored points are the start of the run's."""
 
 
-def plan(run: Run, mark: Mark, candidates: list[Stored], import_id: str) -> Plan:
-    """Decide from the stored runs that have the run's id, or came from the same place or the same bytes."""
-    assert run.identity
-    if newer := next((one for one in candidates if one.mark.get("version") != VERSION), None):
-        raise DestinationError(f"{newer.location} was written by a newer logbridge: upgrade to convert this run")
-    same_file = _from_same_file(run, mark, candidates)
-    family = [one for one in candidates if one.mark["id"] == run.id]
-    own = [one for one in family if id(one) in same_file or _has_same_points(run, mark, one)]
-    reread = [one for one in candidates if id(one) in same_file and one.mark["id"] not in run.identity.siblings]
-    if not own and (grown := next((one for one in family if _has_outgrown(one, mark)), None)):
-        return Plan("deleted" if grown.deleted else "unchanged", grown.mark, grown)
-
-    stored = max(own, key=lambda one: _closeness(one, mark), default=None) or min(reread, key=_part, default=None)
-    if stored is None:
-        key = _unused_key(mark, {one.mark["key"] for one in family})
-        lifelong = {"key": key, "import": import_id, "written": import_id, "earlier": _earlier(run, [])}
-        return Plan("converted", mark | lifelong)
-
-    part, parts = mark["part"].split("/")
-    surplus = [one for one in own if one.mark["key"] == stored.mark["key"]] + (reread if part == parts else [])
-    obsolete = [one for one in surplus if one is not stored and not one.deleted]
-    action = _action(run, mark, stored)
-    return Plan(action, _successor(run, mark, stored, action, import_id), stored, obsolete)
+def decide(
+    destination: Destination, run: Run, new: Receipt, match: Match, attach: Callable[[], list[Attachment]]
+) -> Decision:
+    if (entry := match.entry) is None:
+        return Decision("converted", run, replace(new, key=_unused_key(new, match), earlier=_earlier(run, [])))
+    if entry.stored.deleted or match.is_outgrown:
+        return Decision("deleted" if entry.stored.deleted else "unchanged", run, entry.receipt)
+    stored, interrupted = entry.stored, destination.history.before_interruption(entry)
+    old = (interrupted.entry if interrupted else entry).receipt
+    new = _successor(run, new, old)
+    if not (stored.complete or interrupted or (stored.damaged and destination.contents(entry))):
+        is_first = old.created_by == old.written_by
+        receipt = replace(new, created_by=new.written_by) if is_first else new
+        return Decision("converted", run, receipt) if is_first else Decision("replaced", run, receipt, _DAMAGED)
+    # A run keeps the name that it was first given when its log has only moved, or is read by another command.
+    if not _is_named_anew(old, new) and (match.lost or (new.parts == old.parts and not match.is_snapshot)):
+        run = replace(run, name=stored.name)
+    has_shrunk = bool(match.lost) or not old.folder_params.keys() <= new.folder_params.keys()
+    if has_shrunk and not destination.options.replace:
+        return _with_kept(destination, run, new, Entry(stored, old), match, attach)
+    return _as_given(destination, run, new, Entry(stored, old), match)
 
 
-def _from_same_file(run: Run, mark: Mark, candidates: list[Stored]) -> set[int]:
-    """The `id`s of the candidates whose main file is one of the run's files, as it is or before it grew."""
-    found = set()
-    for file in files_of(run):
-        versions = prefix_hashes(file, (int(one.mark["length"]) for one in candidates))
-        now = {"origin": origin_of(file), "hash": max(versions)[1]}
-        for one in candidates:
-            if (int(one.mark["length"]), one.mark["hash"]) in versions:
-                # A lone file that has grown is the same run, even if it goes on to state more params.
-                grown_alone = len(run.files) == 1 and now["hash"] != one.mark["hash"]
-                if grown_alone or not _is_twin(mark | now, one.mark):
-                    found.add(id(one))
-    return found
+def _as_given(destination: Destination, run: Run, new: Receipt, entry: Entry, match: Match) -> Decision:
+    """Nothing of the stored run has to be kept."""
+    stored, old = entry
+    is_forced = destination.options.replace and (old.kept or match.lost)
+    if stored.complete and (new.result, new.labels) == (old.result, old.labels) and not is_forced:
+        return Decision("unchanged", run, replace(new, written_by=old.written_by))
+    has_grown = new.content != old.content if new.content else new.points != old.points
+    is_prefix = old.points.lists_all and old.points.begins(run.series)
+    if has_grown and is_prefix and new.labels == old.labels and not (is_forced or stored.damaged):
+        return Decision("extended", run, new, is_prefix=stored.complete)
+    found = destination.contents(match.entry or entry)
+    changed = changes(found.run, destination.writer.as_stored(run)) if found else []
+    why = [_DAMAGED] if stored.damaged else causes(old, new, match.lost, destination.options.replace)
+    return Decision("replaced", run, new, why_replaced(why, changed))
 
 
-def _is_twin(mark: Mark, old: Mark) -> bool:
-    """Seeded runs in two places can share their curves, or the start of them. Neither replaces the other."""
-    if not (mark["origin"] and old["origin"]) or mark["origin"] == old["origin"] or mark["content"] == old["content"]:
-        return False
-    return mark["params"] != old["params"] or (mark["hash"] == old["hash"] and _differs(mark, old))
+def _with_kept(
+    destination: Destination, run: Run, new: Receipt, entry: Entry, match: Match, attach: Callable[[], list[Attachment]]
+) -> Decision:
+    """Some of the stored run's files are gone, or were cut or rewritten."""
+    stored, old = entry
+    remembered = replace(
+        new,
+        files=(*(new.files or ()), *match.lost[-_LOST_FILES:]),
+        folder_params=old.folder_params | new.folder_params,
+        given=new.result,
+    )
+    as_it_is = replace(remembered, points=old.points, result=old.result, kept=old.kept, written_by=old.written_by)
+    if stored.complete and (new.result, new.labels) == (old.given, old.labels):
+        return Decision("unchanged", run, as_it_is, notices=kept_notice(old.kept))
+    if not (found := destination.contents(match.entry or entry)):
+        if old.points.begins(run.series):
+            return _as_given(destination, run, new, entry, match)
+        return Decision("unchanged", run, old, notices=kept_notice("all that it has, as it cannot be read back"))
+    is_read_anew = (new.settings, new.release) != (old.settings, old.release)
+    together, kept = keep(found, Contents(run, attach()), is_read_anew)
+    if not kept:
+        return _as_given(destination, run, new, entry, match)
+    whole, attachments = together.run, together.attachments
+    if not destination.options.keep_secrets and new.labels != old.labels:
+        whole = mask_run(whole)
+        attachments = [
+            replace(one, content=mask_text(one.content.decode(errors="replace")).encode()) for one in attachments
+        ]
+    changed, notices = changes(found.run, destination.writer.as_stored(whole)), kept_notice(kept)
+    if stored.complete and not changed and new.labels == old.labels:
+        return Decision("unchanged", run, replace(as_it_is, kept=kept), notices=notices)
+    points = Outline.of(whole.series)
+    receipt = replace(remembered, points=points, result=result_of(whole, points), kept=kept)
+    if (
+        is_only_added(found.run, destination.writer.as_stored(whole))
+        and new.labels == old.labels
+        and not stored.damaged
+    ):
+        is_prefix = stored.complete and Outline.of(found.run.series).begins(whole.series)
+        return Decision("extended", whole, receipt, None, notices, attachments, is_prefix)
+    why = [_DAMAGED] if stored.damaged else causes(old, new, match.lost, False)
+    return Decision("replaced", whole, receipt, why_replaced(why, changed), notices, attachments)
 
 
-def _has_same_points(run: Run, mark: Mark, stored: Stored) -> bool:
-    """For a stored run with the run's id. A text log is known by its bytes alone."""
-    assert run.identity
-    if run.identity.basis != "points":
-        return run.identity.basis == "id"
-    outlined = stored.mark["read"] or stored.mark["points"]
-    return not _is_twin(mark, stored.mark) and continues(run.identity.series, outlined, sample_is_enough=True)
+def _is_named_anew(old: Receipt, new: Receipt) -> bool:
+    if old.settings is None or new.settings is None:
+        return old.labels != new.labels
+    return old.settings.get("name") != new.settings.get("name")
 
 
-def _has_outgrown(stored: Stored, mark: Mark) -> bool:
-    """Whether the source is an older copy of a log that was since converted at a greater length."""
-    return (stored.complete or stored.deleted) and _short(mark["hash"]) in stored.mark["earlier"].split()
+def _successor(run: Run, new: Receipt, old: Receipt) -> Receipt:
+    """The new receipt, with what a run keeps for life."""
+    grown_from = [short_hash(old.main.hash)] if old.main.hash not in ("", new.main.hash) else []
+    earlier = _earlier(run, [*old.earlier, *grown_from])
+    return replace(new, key=old.key, created_by=old.created_by, earlier=earlier, extra=old.extra)
 
 
-def _closeness(stored: Stored, mark: Mark) -> tuple[bool, bool, bool, int]:
-    return not stored.deleted, stored.complete, not _differs(mark, stored.mark), int(stored.mark["length"])
-
-
-def _part(stored: Stored) -> int:
-    return int(stored.mark["part"].split("/")[0])
-
-
-def _differs(mark: Mark, old: Mark) -> bool:
-    return mark["result"] != old["result"] or mark["labels"] != old["labels"]
-
-
-def _action(run: Run, mark: Mark, stored: Stored) -> Action:
-    old = stored.mark
-    if stored.deleted:
-        return "deleted"
-    if not stored.complete:
-        return "converted" if old["import"] == old["written"] else "replaced"
-    if not _differs(mark, old) and mark["id"] == old["id"]:
-        return "unchanged"
-    grown = mark["content"] != old["content"] if mark["content"] else mark["points"] != old["points"]
-    if grown and mark["labels"] == old["labels"] and continues(run.series, old["points"], sample_is_enough=False):
-        return "extended"
-    return "replaced"
-
-
-def _successor(run: Run, mark: Mark, stored: Stored, action: Action, import_id: str) -> Mark:
-    """The new mark, with what a run keeps for life."""
-    old = stored.mark
-    earlier = old["earlier"].split()
-    if old["hash"] and old["hash"] != mark["hash"]:
-        earlier.append(_short(old["hash"]))
-    return mark | {
-        "key": old["key"],
-        "import": import_id if action == "converted" else old["import"],
-        "written": old["written"] if action == "unchanged" else import_id,
-        "earlier": _earlier(run, earlier),
-    }
-
-
-def _earlier(run: Run, known: list[str]) -> str:
+def _earlier(run: Run, known: list[str]) -> tuple[str, ...]:
     """The first launches of a joined job count as earlier states of its log."""
-    launches = [_short(one) for file in files_of(run)[:1] for one in earlier_hashes(file)]
-    return " ".join([*dict.fromkeys(known + launches)][-_EARLIER_HASHES:])
+    launches = [short_hash(one) for file in files_of(run)[:1] for one in earlier_hashes(file)]
+    return tuple(dict.fromkeys(known + launches))[-_EARLIER_HASHES:]
 
 
-def _unused_key(mark: Mark, taken: set[str]) -> str:
-    key = mark["id"] if mark["id"].isascii() and mark["id"].isalnum() else digest(mark["id"])
-    while key in taken:
-        key = digest(key, mark["hash"], mark["result"])
+def _unused_key(new: Receipt, match: Match) -> str:
+    key = new.id if new.id.isascii() and new.id.isalnum() else digest(new.id)
+    while key in match.taken_keys:
+        key = digest(key, new.main.hash, new.result)
     return key
-
-
-def _short(file_hash: str) -> str:
-    return file_hash[:12]

@@ -1,29 +1,32 @@
-"""Delivers the runs of one source to destinations, so that each ends up holding one whole copy."""
+"""Takes the runs of one source to the destinations, so that each ends up holding one whole copy.
+
+For each run and destination: `match` finds the stored run, `decide` says what to do, and this module does it.
+"""
 
 import secrets
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 
-from logbridge.config.plugins import load_writer
 from logbridge.model.notices import Notice
-from logbridge.model.options import WriteOptions
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.sync.decide import Plan, plan
-from logbridge.sync.fingerprints import files_of
+from logbridge.sync.decide import Decision, decide
+from logbridge.sync.destination import Destination
+from logbridge.sync.keep import listed
+from logbridge.sync.match import Match, Matcher
 from logbridge.sync.outcome import Outcome, RunReport
-from logbridge.sync.prepare import Labels, prepare
-from logbridge.sync.receipt import Mark, file_mark, mark_of
+from logbridge.sync.prepare import prepare
+from logbridge.sync.reasons import kept_notice
+from logbridge.sync.receipt import Entry, Receipt
+from logbridge.sync.request import Request
 from logbridge.transform.attachments import attachments
 from logbridge.transform.estimated_times import with_times
-from logbridge.writers.base import Attachment, Stored, Writer
+from logbridge.transform.masking import mask_text
+from logbridge.writers.base import Attachment, Stored
 
-NO_LABELS = Labels()
-_FILES_LOOKED_UP = 8
 Attach = Callable[[], tuple[list[Attachment], list[Notice]]]
 
 
@@ -32,111 +35,100 @@ def new_import_id() -> str:
     return f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
-class Destination:
-    """A writer under the identity rule. Keep one a process: it remembers what it has looked up."""
-
-    def __init__(self, name: str, options: WriteOptions) -> None:
-        self.name = name
-        self.options = options
-        self.writer = load_writer(name)(options)
-        self.delivered: list[Stored] = []
-        self._writers = {options.project: self.writer}
-
-    def check(self) -> None:
-        self.writer.check()
-
-    def expected(self, run: Run, labels: Labels = NO_LABELS) -> tuple[Run, Stored | None]:
-        """The run as reading it back should give it, and its stored copy."""
-        (run,) = prepare([run], labels, self.options.keep_secrets)
-        mark = mark_of(run, _asked(labels, self.options), run.files, "", "1/1")
-        stored = self._plan(run, mark, labels, "").stored
-        return self._writer_for(labels).as_stored(with_times(run) if self.writer.needs_times else run), stored
-
-    def deliver(self, run: Run, mark: Mark, labels: Labels, attach: Attach, import_id: str, dry_run: bool) -> Outcome:
-        """Bring the destination up to date with one prepared run."""
-        writer = self._writer_for(labels)
-        if writer.tracks(run):
-            return Outcome(self.name, "already tracked", run.name, "")
-        with nullcontext() if dry_run else writer.lock(run.id):
-            todo = self._plan(run, mark, labels, import_id)
-            stored = todo.stored if dry_run else _carry_out(todo, run, writer, attach)
-        if stored is None:
-            return Outcome(self.name, todo.action, run.name, "")
-        if not stored.deleted:
-            self.delivered.append(replace(stored, notices=[]))
-        return Outcome(self.name, todo.action, stored.name, stored.location, stored.notices)
-
-    def _writer_for(self, labels: Labels) -> Writer:
-        project = labels.project or self.options.project
-        if project not in self._writers:
-            self._writers[project] = type(self.writer)(replace(self.options, project=project))
-            self._writers[project].check()
-        return self._writers[project]
-
-    def _plan(self, run: Run, mark: Mark, labels: Labels, import_id: str) -> Plan:
-        assert run.identity
-        writer = self._writer_for(labels)
-        related = (self.writer.related(mark | file_mark(file)) for file in files_of(run)[:_FILES_LOOKED_UP])
-        ids = set().union(*related) - run.identity.siblings | {run.id}
-        return plan(run, mark, [one for run_id in sorted(ids) for one in writer.stored(run_id)], import_id)
-
-
-def deliver(
-    runs: list[Run],
-    destinations: Sequence[Destination],
-    import_id: str,
-    labels: Labels = NO_LABELS,
-    settings: str = "",
-    dry_run: bool = False,
-    sources: Sequence[Source] | None = None,
-) -> list[RunReport]:
-    """Write all the runs of one source. `settings` and `sources` are what `Imported.unchanged` will be asked."""
-    options = destinations[0].options
-    runs = prepare(runs, labels, options.keep_secrets)
-    attach = lru_cache(maxsize=1)(partial(attachments, options=options))
-    groups = [tuple(sources or run.files) for run in runs]
+def deliver(runs: list[Run], destinations: Sequence[Destination], request: Request) -> list[RunReport]:
+    runs = prepare(runs, request.labels, request.options.keep_secrets)
+    matchers = [Matcher(one.in_project(request.labels.project), request, runs) for one in destinations]
+    attach = lru_cache(maxsize=1)(partial(attachments, options=request.options))
+    groups = [tuple(request.sources or run.files) for run in runs]
     parts, done = Counter(groups), Counter[tuple[Source, ...]]()
     reports = []
     for run, group in zip(runs, groups, strict=True):
         done[group] += 1
-        mark = mark_of(run, _asked(labels, options), group, settings, f"{done[group]}/{parts[group]}")
-        files = partial(attach, tuple(run.files))
-        outcomes = [one.deliver(run, mark, labels, files, import_id, dry_run) for one in destinations]
+        receipt, outcomes = request.receipt(run, done[group], parts[group]), []
+        for matcher in matchers:
+            with matcher.destination.guarded():
+                outcomes.append(_deliver_one(run, receipt, matcher, partial(attach, tuple(run.files))))
         points = sum(map(len, run.series.values()))
         facts = (run.id, run.name, run.source, run.format, run.status, run.step_from, len(run.series), points)
         reports.append(RunReport(*facts, run.notices, outcomes))
     return reports
 
 
-def _asked(labels: Labels, options: WriteOptions) -> tuple[object, ...]:
-    return labels.name, labels.project or options.project, options.attach, options.keep_secrets
+def stored_copy(run: Run, destination: Destination, request: Request, runs: list[Run]) -> tuple[Run, Match]:
+    """For `verify`: the run as reading it back should give it, and the stored run that it is."""
+    destination = destination.in_project(request.labels.project)
+    with destination.guarded():
+        match = Matcher(destination, request, runs).match(run, request.receipt(run))
+        return destination.writer.as_stored(with_times(run) if destination.writer.needs_times else run), match
 
 
-def _carry_out(todo: Plan, run: Run, writer: Writer, attach: Attach) -> Stored:
-    stored = todo.stored
-    if stored and todo.action == "deleted":
-        return stored
-    if stored and todo.action == "unchanged":
-        # Only a backfill gives settings, and a plain conversion in between must not make it parse the source again.
-        compared = ("content", "settings", "part") if todo.mark["settings"] else ("content",)
-        if any(todo.mark[field] != stored.mark[field] for field in compared):
-            writer.update_mark(stored, todo.mark)
-    else:
-        stored = _write(todo, run, writer, attach)
-    for copy in todo.obsolete:
-        writer.remove(copy)
-    return stored
+def _deliver_one(run: Run, receipt: Receipt, matcher: Matcher, attach: Attach) -> Outcome:
+    destination, lock_id = matcher.destination, run.id
+    if destination.writer.tracks(run):
+        return Outcome(destination.name, "already tracked", run.name, "")
+    attach = attach if destination.writer.takes_attachments else lambda: ([], [])
+    while True:
+        with destination.locked(lock_id):
+            match = matcher.match(run, receipt)
+            # The stored run may have had another id, and that one's lock is the one that guards it.
+            if (held_id := match.entry.receipt.id if match.entry else run.id) == lock_id:
+                decision = decide(destination, run, receipt, match, lambda: attach()[0])
+                stored = _carry_out(destination, decision, match, attach)
+                break
+        lock_id = held_id
+    for entry in match.obsolete if stored and not destination.dry_run else ():
+        _retire(destination, entry, stored, decision.receipt, matcher.request.import_id)
+    if stored and not stored.deleted:
+        destination.delivered.append(replace(stored, notices=[]))
+    return _outcome(destination.name, decision, match, stored)
 
 
-def _write(todo: Plan, run: Run, writer: Writer, attach: Attach) -> Stored:
-    old = todo.stored
-    run = replace(run, id=todo.mark["key"], notices=[])
-    if writer.needs_times:
-        run = with_times(run)
-    files, notices = attach() if writer.takes_attachments else ([], [])
-    if old and todo.action == "extended":
-        # A log that has grown elsewhere, or is now piped in, keeps the name that it was first given.
-        stored = writer.extend(replace(run, name=old.name), todo.mark, files, old)
-    else:
-        stored = writer.write(run, todo.mark, files, old)
+def _carry_out(destination: Destination, decision: Decision, match: Match, attach: Attach) -> Stored | None:
+    entry, receipt = match.entry, decision.receipt
+    if entry and decision.action == "unchanged" and not destination.dry_run and _is_news(receipt, match):
+        destination.writer.update_mark(entry.stored, receipt.mark())
+        return replace(entry.stored, mark=receipt.mark())
+    if destination.dry_run or decision.action in ("unchanged", "deleted"):
+        return entry and entry.stored
+    run = replace(decision.run, id=receipt.key, notices=[])
+    run = with_times(run) if destination.writer.needs_times else run
+    files, notices = attach()
+    if entry:
+        destination.set_aside(entry, receipt.written_by)
+    files = files if decision.attachments is None else decision.attachments
+    stored = destination.write(run, receipt, files, entry, decision.is_prefix)
     return replace(stored, notices=[*run.notices, *notices, *stored.notices])
+
+
+def _is_news(new: Receipt, match: Match) -> bool:
+    """Whether an unchanged run needs a new receipt. Converting a mere copy of its log must not write."""
+    assert match.entry
+    old = match.entry.receipt
+    # Only a backfill gives a skip key, and a plain conversion in between must not make it parse the source again.
+    compared = ["id", "content", "given", "release", *["skip_key", "part", "parts"] * bool(new.skip_key)]
+    has_moved = new.main.origin not in ("", old.main.origin) and not match.is_snapshot
+    return has_moved or any(getattr(new, name) != getattr(old, name) for name in compared)
+
+
+def _retire(destination: Destination, entry: Entry, heir: Stored | None, receipt: Receipt, import_id: str) -> None:
+    """Remove a run that `heir` has taken the place of."""
+    with destination.locked(entry.receipt.id):
+        if entry.receipt.key != receipt.key:
+            destination.set_aside(entry, import_id, removed=True)
+        if heir and not heir.deleted:
+            destination.writer.hand_over(entry.stored, heir)
+        destination.writer.remove(entry.stored)
+
+
+def _outcome(destination: str, decision: Decision, match: Match, stored: Stored | None) -> Outcome:
+    action, reason, notices = decision.action, decision.reason, [*decision.notices, *(stored.notices if stored else ())]
+    if match.is_outgrown and action == "unchanged":
+        notices += kept_notice("the rest of a longer copy of this log")
+    retired = [one.stored.name for one in match.obsolete if one.receipt.key != decision.receipt.key]
+    notices += [
+        Notice("info", f"it takes the place of {name}", sample=name, code="took-the-place-of") for name in retired
+    ]
+    if retired and action == "unchanged":
+        action, reason = "replaced", f"its files make fewer runs now: it takes the place of {listed(retired)}"
+    name, location = (stored.name, stored.location) if stored else (decision.run.name, "")
+    return Outcome(destination, action, name, location, notices, reason and mask_text(reason))

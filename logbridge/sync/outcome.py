@@ -7,6 +7,7 @@ from logbridge.model.notices import Notice
 from logbridge.model.run import Status
 
 Action = Literal["converted", "unchanged", "extended", "replaced", "already tracked", "deleted"]
+Undoing = Literal["removed", "restored", "left", "purged"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Outcome:
     location: str
     """Empty where there is no copy to point at."""
     notices: list[Notice] = field(default_factory=list)
+    reason: str | None = None
+    """For `replaced`: why, and what changed."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,14 @@ class RunReport:
     points: int
     notices: list[Notice]
     outcomes: list[Outcome]
+
+
+@dataclass(frozen=True)
+class Removed:
+    """What `undo` or `purge` did with one run, or would do. `left` means that it could not be taken back."""
+
+    destination: str
+    name: str
+    location: str
+    action: Undoing = "removed"
+    reason: str | None = None

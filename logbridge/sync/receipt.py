@@ -1,129 +1,185 @@
-"""The mark that is stored with each run: enough to recognise its source and its points later, without either.
+"""What a destination remembers of a run: enough to recognise its source and its points later, without either.
 
-| field | holds |
-|---|---|
-| `version` | of this layout |
-| `id`, `key` | the run's id, which logs that begin alike share; and one that is unique in the destination |
-| `import`, `written` | the import that created the run, and the one that last wrote it |
-| `origin` | a hash of where the main file was |
-| `length`, `hash` | of the main file's bytes |
-| `earlier` | `hash` as it was before the file grew |
-| `stamp`, `content` | a hash of the place, size and time of all the run's files; and one of their bytes |
-| `settings`, `part` | what they were read and written with, and which of their runs this is (`2/3`) |
-| `points`, `read` | `outline` of the curves as written; and as read, where that differs and is needed |
-| `params` | a hash of the params as read |
-| `labels`, `result` | hashes of the name, project and options that were asked for; and of all that was written |
+A writer stores a receipt as its *mark*, a flat dict of strings. The mark's keys are a stored format. They stay as they
+are when a field is renamed here, and a new key needs a default for the marks that lack it.
 """
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from importlib.metadata import version
+from typing import Any, NamedTuple
 
-from logbridge.model.digests import digest
+from logbridge.model.digests import columns_digest, digest
+from logbridge.model.outline import LISTED_CURVES, Outline
 from logbridge.model.run import Run
-from logbridge.model.source import Source
-from logbridge.sync.fingerprints import (
-    OUTLINED_CURVES,
-    columns_hash,
-    content_of,
-    files_of,
-    hash_of,
-    origin_of,
-    outline,
-    stamp_of,
-)
+from logbridge.sync.files import FileRecord
 from logbridge.writers.base import Stored
 
-Mark = dict[str, str]
-
-VERSION = "1"
-
-
-def settings_digest(*settings: object) -> str:
-    """Stands for everything besides the source that decides what is written, logbridge's version included."""
-    return digest(_release(), *settings)
-
-
-def mark_of(run: Run, asked: Iterable[object], sources: Sequence[Source], settings: str, part: str) -> Mark:
-    """The fields that do not depend on the destination. `asked` is what the run does not itself show."""
-    assert run.identity
-    files = files_of(run)
-    sources = [source for source in sources if source.kind == "file"] if files else []
-    content, points, as_read = content_of(sources), outline(run.series), run.identity.series
-    return (file_mark(files[0]) if files else {"origin": "", "length": "0", "hash": ""}) | {
-        "version": VERSION,
-        "id": run.id,
-        "stamp": stamp_of(sources),
-        "content": content,
-        # A file that grew while it was read holds more than was converted, so the next backfill must not skip it.
-        "settings": settings if sources and not any(map(_changed_since_opening, sources)) else "",
-        "part": part,
-        "read": "" if run.identity.basis != "points" or as_read == run.series else outline(as_read),
-        "points": points,
-        "params": run.identity.params_digest,
-        "labels": digest(*asked),
-        "result": _result(run, points),
-    }
+VERSION = 1
+"""Raise it only for a change that an earlier release would misread. Marks of lower versions must still parse."""
+_TEXT_KEYS = {
+    "id": "id",
+    "key": "key",
+    "created_by": "import",
+    "written_by": "written",
+    "release": "release",
+    "path": "path",
+    "stamp": "stamp",
+    "content": "content",
+    "skip_key": "settings",
+    "labels": "labels",
+    "params": "params",
+    "result": "result",
+    "given": "given",
+    "kept": "kept",
+}
 
 
-def file_mark(source: Source) -> Mark:
-    length, whole = hash_of(source)
-    return {"origin": origin_of(source), "length": str(length), "hash": whole}
+@dataclass(frozen=True)
+class Receipt:
+    """Most fields are hashes."""
+
+    # Which run it is, and who wrote it.
+    id: str
+    """The run's id, which logs that begin alike share."""
+    key: str = ""
+    """Unique in the destination, and the same for the whole life of the run."""
+    created_by: str = ""
+    written_by: str = ""
+    """The import that last wrote it."""
+    release: str = ""
+    version: int = VERSION
+
+    # What it was read from.
+    main: FileRecord = field(default_factory=FileRecord)
+    """The richest file."""
+    path: str = ""
+    """Where the main file was, if on a local disk."""
+    earlier: tuple[str, ...] = ()
+    """The start of the main file's hash at each length that it had before."""
+    files: tuple[FileRecord, ...] | None = None
+    """Every file that the stored run owes something to. None in a mark of release 0.1."""
+    folder_params: dict[str, str] = field(default_factory=dict)
+    """The params that its path states, each value as a hash."""
+    stamp: str = ""
+    content: str = ""
+    part: int = 1
+    parts: int = 1
+    """How many runs its files gave."""
+
+    # What was asked for.
+    settings: dict[str, str] | None = None
+    """A hash of each setting that was not at its default. None in a mark of release 0.1."""
+    skip_key: str = ""
+    """A backfill does not parse files again whose `stamp` or `content` it finds under its own skip key."""
+    labels: str = ""
+    """Of the name, project and attachment options, which `result` does not cover."""
+
+    # What was written.
+    points: Outline = field(default_factory=lambda: Outline.of({}))
+    points_as_read: Outline | None = None
+    """Before corrections, where they changed a run that is known by its points."""
+    params: str = ""
+    """Of the params as read."""
+    result: str = ""
+    given: str = ""
+    """If the source had shrunk, what `result` would have been without the things that were kept."""
+    kept: str = ""
+    """Those things, in words."""
+    extra: dict[str, str] = field(default_factory=dict)
+    """What the writer added to the mark."""
+
+    def mark(self) -> dict[str, str]:
+        files = self.files or ()
+        facts = {
+            "files": self.files and [[one.origin, one.length, one.hash, one.name] for one in files],
+            "folder_params": self.folder_params,
+            "settings": self.settings,
+        }
+        return self.extra | {
+            **{key: getattr(self, name) for name, key in _TEXT_KEYS.items()},
+            "version": str(self.version),
+            "origin": self.main.origin,
+            "length": str(self.main.length),
+            "hash": self.main.hash,
+            "other_origin": " ".join(one.origin for one in files if one.origin != self.main.origin),
+            "other_hash": " ".join(one.hash for one in files if one.hash != self.main.hash),
+            "earlier": " ".join(self.earlier),
+            "part": f"{self.part}/{self.parts}",
+            "points": str(self.points),
+            "read": str(self.points_as_read or ""),
+            "facts": json.dumps(facts),
+        }
+
+    @classmethod
+    def parse(cls, mark: dict[str, str]) -> "Receipt":
+        """Of a mark from a newer release, only the plain texts are read."""
+        texts: dict[str, Any] = {name: mark.get(key, "") for name, key in _TEXT_KEYS.items()}
+        origin, whole, stored_version = mark.get("origin", ""), mark.get("hash", ""), int(mark.get("version", 1))
+        if stored_version > VERSION:
+            return cls(**texts, version=stored_version, main=FileRecord(origin, 0, whole))
+        facts = json.loads(mark.get("facts", "{}"))
+        part, parts = map(int, mark["part"].split("/"))
+        return cls(
+            **texts,
+            main=FileRecord(origin, int(mark["length"]), whole),
+            earlier=tuple(mark["earlier"].split()),
+            files=None if facts.get("files") is None else tuple(FileRecord(*one) for one in facts["files"]),
+            folder_params=facts.get("folder_params", {}),
+            settings=facts.get("settings"),
+            part=part,
+            parts=parts,
+            points=Outline.parse(mark["points"]),
+            points_as_read=Outline.parse(mark["read"]) if mark["read"] else None,
+            extra={key: value for key, value in mark.items() if key not in _own_keys()},
+        )
+
+    @property
+    def records(self) -> tuple[FileRecord, ...]:
+        """The main file, and all the others."""
+        return (self.main, *(self.files or ())) if self.main.hash else ()
 
 
-class Imported:
-    """What a destination holds, by source, so that a source that has not changed need not be parsed."""
+class Entry(NamedTuple):
+    """A run in a destination, with its receipt."""
 
-    def __init__(self, stored: Iterable[Stored]) -> None:
-        self._by_source: defaultdict[tuple[str, str], list[Stored]] = defaultdict(list)
-        copies = defaultdict(list)
-        for one in stored:
-            copies[one.mark.get("key")].append(one)
-        for one, *others in copies.values():
-            if not others and (one.complete or one.deleted) and one.mark.get("settings"):
-                for field in ("stamp", "content"):
-                    self._by_source[one.mark["settings"], one.mark[field]].append(one)
-        self._lengths = {int(one.mark["length"]) for found in self._by_source.values() for one in found}
+    stored: Stored
+    receipt: Receipt
 
-    def unchanged(self, sources: Sequence[Source], settings: str) -> list[Stored] | None:
-        """The stored runs of these files, if all are there, whole, and written with these settings."""
-        if any(source.kind != "file" for source in sources):
-            return None
-        found = self._all_parts(settings, stamp_of(sources))
-        if found is None and any(source.size in self._lengths for source in sources):  # moved or touched, perhaps
-            return self._all_parts(settings, content_of(sources))
-        return found
+    @classmethod
+    def of(cls, stored: Stored) -> "Entry":
+        return cls(stored, _parsed(tuple(stored.mark.items())))
 
-    def _all_parts(self, settings: str, source: str) -> list[Stored] | None:
-        found = self._by_source.get((settings, source), []) if source else []
-        parts = {one.mark["part"] for one in found}
-        return found if found and parts == {f"{n + 1}/{len(found)}" for n in range(len(found))} else None
+
+@lru_cache(maxsize=8192)  # each log of a sweep that begins alike meets the marks of all the others
+def _parsed(mark: tuple[tuple[str, str], ...]) -> Receipt:
+    return Receipt.parse(dict(mark))
 
 
 @cache
-def _release() -> str:
+def release() -> str:
     return version("logbridge")
 
 
-def _changed_since_opening(source: Source) -> bool:
-    try:
-        return bool(source.path and source.size is not None and source.path.stat().st_size != source.size)
-    except OSError:
-        return True
+def short_hash(file_hash: str) -> str:
+    """The form of a hash in `Receipt.earlier`."""
+    return file_hash[:12]
 
 
-def _result(run: Run, points: str) -> str:
-    """Leaves out what follows from where the source lies: the run's name and source, and its group's name."""
+def result_of(run: Run, points: Outline) -> str:
+    """A hash of all that is written of a run, but for what follows from its source's place: names and `source`."""
     curves = [run.series[name] for name in sorted(run.series)]
-    columns = [curve.times for curve in curves]
-    if len(curves) > OUTLINED_CURVES:
-        columns += [curve.values for curve in curves]
-    steps = columns_hash(curve.steps for curve in curves if len(curves) > OUTLINED_CURVES)
-    hashes = {key: columns_hash([one]) for key, one in {id(one): one for one in columns}.items() if one is not None}
-    notes = [asdict(note) for note in run.notes]
+    unlisted = curves if len(curves) > LISTED_CURVES else []
+    columns = [*(curve.times for curve in curves), *(curve.values for curve in unlisted)]
+    steps = columns_digest(curve.steps for curve in unlisted)
+    hashes = {key: columns_digest([one]) for key, one in {id(one): one for one in columns}.items() if one is not None}
+    notes = [{"kind": one.kind, "text": one.text, "step": one.step, "line": one.line} for one in run.notes]
     facts = json.dumps([run.params, run.tags, notes, run.status, run.start_time, run.end_time], sort_keys=True)
-    group = [run.group_key] if run.group else []  # a run without one keeps the digest that it was stored with
-    return digest(points, sorted(run.series), steps, [hashes.get(id(one)) for one in columns], facts, *group)
+    group = [run.group_key] if run.group else []  # a run without one keeps the hash that release 0.1 gave it
+    return digest(str(points), sorted(run.series), steps, [hashes.get(id(one)) for one in columns], facts, *group)
+
+
+@cache
+def _own_keys() -> frozenset[str]:
+    return frozenset(Receipt("").mark())

@@ -7,10 +7,10 @@ import numpy as np
 
 from logbridge.model.frames import frames
 from logbridge.model.notices import Notice
+from logbridge.model.origin import TIME_TAG
 from logbridge.model.run import Run
 from logbridge.model.series import Floats, Ints, Series
 
-TIME_TAG = "logbridge.time"
 UNKNOWN_DATE = 946_684_800.0  # 2000-01-01: plainly a placeholder, where trackers would take 0 to mean "now"
 
 _SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "min": 60, "mins": 60, "minutes": 60, "h": 3600}

@@ -4,21 +4,21 @@ import getpass
 import tempfile
 import zlib
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
 from filelock import FileLock
 
+from logbridge.model.digests import digest
+from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
 from logbridge.model.options import WriteOptions
 from logbridge.model.run import Run
 
 RELATED_BY = ("origin", "hash")
-"""The fields of a mark that find a run whose id has changed because its source is now read another way."""
+"""The fields of a mark that find a run whose id has changed: hashes of its file's place and bytes."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,10 @@ class Stored:
     """Where `logbridge.read` can read it back."""
     name: str
     mark: dict[str, str]
-    """The identity record that it was written with. Opaque to the writer."""
+    """What logbridge remembers of the run. `id` is shared by runs whose logs begin alike, and `key` is the run's alone.
+
+    `result` is a hash of the run's content. A writer may add keys of its own.
+    """
     complete: bool = True
     deleted: bool = False
     """A person deleted it in the tracker."""
@@ -45,40 +48,30 @@ class Stored:
     """It has yet to be uploaded to the tracker's service."""
     notices: list[Notice] = field(default_factory=list)
     """What writing it renamed, rounded or dropped."""
+    damaged: bool = False
+    """It is not `complete` because its files were changed after it was written."""
 
 
 class Writer(ABC):
     """Writes runs to one destination. Register a subclass under the `logbridge.writers` entry point.
 
-    Several processes may write different runs to one destination at once. A run becomes `complete` only as the last
-    act of writing it, and a writer touches no run that logbridge did not write. Failures raise `DestinationError`.
+    Only `write` is required. Several processes may write different runs to one destination at once. A run becomes
+    `complete` only as the last act of writing it, and a writer touches no run that logbridge did not write. Failures
+    raise `DestinationError`.
     """
 
-    description: ClassVar[str]
+    description: ClassVar[str] = ""
     """One line for `logbridge formats`."""
     needs_times: ClassVar[bool] = True
     """Every point, and the run's start and end, come with a time: an estimate where the source has none."""
     takes_attachments: ClassVar[bool] = True
+    searches: ClassVar[bool] = False
+    """`related` is faster than listing every run once."""
+    dry_run = False
+    """Set for a dry run, in which `check` must not write either."""
 
     def __init__(self, options: WriteOptions) -> None:
         self.options = options
-
-    @property
-    def shared(self) -> bool:
-        """Whether the destination is a server, to which a backfill limits its uploads."""
-        return False
-
-    def tracks(self, run: Run) -> bool:
-        """Whether the run came from this very tracker, and is in it already."""
-        return False
-
-    @abstractmethod
-    def check(self) -> None:
-        """Fail within seconds if the destination cannot be written."""
-
-    @abstractmethod
-    def stored(self, run_id: str | None = None) -> list[Stored]:
-        """The runs whose `mark["id"]` is `run_id`, or all that logbridge wrote, half-written ones included."""
 
     @abstractmethod
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
@@ -88,39 +81,85 @@ class Writer(ABC):
         """Bring `stored`, whose points are a prefix of the run's, up to date."""
         return self.write(run, mark, attachments, stored)
 
-    @abstractmethod
     def remove(self, stored: Stored) -> None:
         """Take a run out of the destination."""
+        raise DestinationError(f"{type(self).__name__} cannot remove runs: remove {stored.location} yourself")
 
-    def update_mark(self, stored: Stored, mark: dict[str, str]) -> None:  # noqa: B027
-        """Give an unchanged run a newer mark. Optional: without it, a backfill parses that run's source again."""
+    def check(self) -> None:  # noqa: B027
+        """Fail within seconds if the destination cannot be written."""
+
+    def open_command(self, written: list[Stored]) -> str:
+        """The shell command that shows the written runs."""
+        return ""
+
+    # Finding runs again.
+
+    def stored(self, run_id: str | None = None) -> list[Stored]:
+        """The runs whose `mark["id"]` is `run_id`, or all that logbridge wrote, half-written ones included.
+
+        For a writer that leaves this out, logbridge keeps the list itself, in `state_folder`.
+        """
+        return []
 
     def related(self, mark: dict[str, str]) -> set[str]:
-        """The ids of stored runs whose mark shares a non-empty `RELATED_BY` field with this one.
+        """The ids of stored runs whose mark shares one of the `related_values` of this one."""
+        wanted = set(related_values(mark))
+        return {one.mark["id"] for one in self.stored() if not wanted.isdisjoint(related_values(one.mark))}
 
-        By default all marks are listed once. Override it where the destination can search.
-        """
-        return {run_id for name in RELATED_BY if mark[name] for run_id in self._ids_by_field[name, mark[name]]}
+    def update_mark(self, stored: Stored, mark: dict[str, str]) -> None:  # noqa: B027
+        """Give an unchanged run a newer mark. Without this, a backfill parses that run's source again."""
 
-    @cached_property
-    def _ids_by_field(self) -> defaultdict[tuple[str, str | None], set[str]]:
-        ids = defaultdict(set)
-        for stored in self.stored():
-            for name in RELATED_BY:
-                ids[name, stored.mark.get(name)].add(stored.mark["id"])
-        return ids
+    def tracks(self, run: Run) -> bool:
+        """Whether the run came from this very tracker, and is in it already."""
+        return False
 
-    def lock(self, run_id: str) -> AbstractContextManager[object]:
-        """Held while a run is looked up and written. By default it keeps out this user's other local processes."""
-        return lock_in(local_locks(), run_id)
+    # Reading runs back.
 
     def as_stored(self, run: Run) -> Run:
         """The run as reading it back gives it, after the destination's losses."""
         return run
 
-    @abstractmethod
-    def open_command(self, written: list[Stored]) -> str:
-        """The shell command that shows the written runs."""
+    def own_location(self, stored: Stored) -> str:
+        """Where to read back only what logbridge wrote, without what people have added."""
+        return stored.location
+
+    def attachments(self, stored: Stored) -> list[Attachment]:
+        """Those that the run was written with."""
+        return []
+
+    # Keeping what people added, and undoing.
+
+    def hand_over(self, stored: Stored, heir: Stored) -> None:  # noqa: B027
+        """Give what people added to a run that is about to be removed to the run that takes its place."""
+
+    def revive(self, stored: Stored) -> Stored | None:
+        """Bring back a run that `remove` only hid, so that `undo` can restore it under its old id."""
+        return None
+
+    @property
+    def state_folder(self) -> Path:
+        """Where logbridge keeps the destination's old copies. By default, among the user's application data."""
+        from platformdirs import user_data_path
+
+        place = self.options.tracking_uri or str(Path(self.options.out or "").absolute())
+        return user_data_path("logbridge") / digest(type(self).__name__, place)
+
+    # Working side by side.
+
+    @property
+    def shared(self) -> bool:
+        """Whether the destination is a server, to which a backfill limits its uploads."""
+        return False
+
+    def lock(self, run_id: str) -> AbstractContextManager[object]:
+        """Held while a run is looked up and written. By default it keeps out this user's other local processes."""
+        return lock_in(local_locks(), run_id)
+
+
+def related_values(mark: dict[str, str]) -> list[tuple[str, str]]:
+    """Each `RELATED_BY` field of a mark, with its value for each of the run's files. The main file's come last."""
+    others = [(name, value) for name in RELATED_BY for value in mark.get(f"other_{name}", "").split()]
+    return others + [(name, mark[name]) for name in RELATED_BY if mark.get(name)]
 
 
 def local_locks() -> Path:

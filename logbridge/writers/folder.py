@@ -1,18 +1,15 @@
-"""What destinations on disk share: a record of their runs, locks, and placing a run's files only once they are whole.
+"""What destinations on disk share: placing a run's files only once they are whole, and leaving people's files alone.
 
 Everything but the runs themselves is in `<root>/.logbridge/<kind>/`.
 """
 
-import hashlib
-import json
 import os
 import shutil
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
-from operator import attrgetter
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import ClassVar
@@ -23,29 +20,17 @@ from logbridge.model.errors import DestinationError, SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.writers.base import Attachment, Stored, Writer, lock_in
-from logbridge.writers.placement import MARKER, candidates, holds_only_runs, safe_path
+from logbridge.writers.folder_records import Record, Records, hashed
+from logbridge.writers.placement import MARKER, candidates, files_in, free_name, holds_only_runs, safe_path
 
 Files = dict[str, Iterable[bytes]]
 
-_LARGE_FAMILY = 16
+_RECORD = "/record"  # among saved files, under a name that no file of a run has
 
 
 def is_own_output(folder_listing: Iterable[str]) -> bool:
     """Whether the names are those in a run folder that logbridge wrote."""
     return MARKER in folder_listing
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """The record of one run. Paths are relative to the root, so that the whole destination can be moved."""
-
-    name: str
-    mark: dict[str, str]
-    wanted: str
-    place: str
-    sizes: dict[str, int]
-    complete: bool
-    version: int = 1
 
 
 class FolderWriter(Writer):
@@ -55,6 +40,8 @@ class FolderWriter(Writer):
     suffix: ClassVar[str] = ""
     leftovers: ClassVar[tuple[str, ...]] = ()
     """Globs for what the tracker adds to a run's folder that must go when the run is replaced or removed."""
+    attachments_folder: ClassVar[str] = ""
+    """Where in a run's folder its attachments are, with a closing slash."""
 
     @property
     @abstractmethod
@@ -65,9 +52,17 @@ class FolderWriter(Writer):
     def files(self, run: Run, mark: dict[str, str], attachments: list[Attachment], notices: list[Notice]) -> Files:
         """The content of each file, by its path in the run's folder. The one file of a `suffix` has the path ``."""
 
+    def is_main_file(self, path: str) -> bool:
+        """Whether a path in a run's folder is that of the file with its curves."""
+        return not path
+
     def place(self, run: Run, mark: dict[str, str]) -> str:
         """Where under the root the run should go. A number is added if that is taken."""
         return safe_path(run.name)
+
+    @property
+    def state_folder(self) -> Path:
+        return self.root / ".logbridge" / self.kind
 
     def check(self) -> None:
         if str(self.options.out) == "-":
@@ -77,106 +72,111 @@ class FolderWriter(Writer):
             TemporaryFile(dir=nearest).close()
 
     def lock(self, run_id: str) -> AbstractContextManager[object]:
-        return self._holding(lock_in(self._state / "locks", run_id))
+        return self._holding(lock_in(self.state_folder / "locks", run_id))
 
     def stored(self, run_id: str | None = None) -> list[Stored]:
         with self._disk_errors():
-            families = _listing(self._state / "runs") if run_id is None else [self._family(run_id)]
-            return [stored for family in families for stored in self._members(family)]
+            return list(map(self._stored, self._records.find(run_id)))
 
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
         notices: list[Notice] = []
-        with self._disk_errors(), self._staged(self.files(run, mark, attachments, notices), mark["key"]) as staged:
-            old = self._load(self._record(replaces.mark)) if replaces else None
-            with self._places_lock:
-                entry = self._put_in_place(run.name, mark, self.place(run, mark), staged, old)
-        return replace(self._stored(entry), notices=notices)
+        with self._disk_errors():
+            old = replaces and self._records.load(replaces.mark)
+            theirs = [path.removeprefix(self.attachments_folder) for path in self._additions(old)] if old else []
+            attachments = [replace(one, name=free_name(one.name, theirs.__contains__)) for one in attachments]
+            files = self.files(run, mark, attachments, notices)
+        return replace(self._store(run.name, mark, self.place(run, mark), files, replaces), notices=notices)
 
     def update_mark(self, stored: Stored, mark: dict[str, str]) -> None:
         with self._disk_errors():
-            if old := self._load(self._record(stored.mark)):
-                self._save(replace(old, mark=mark), old)
+            if old := self._records.load(stored.mark):
+                self._records.save(replace(old, mark=mark), old)
 
     def remove(self, stored: Stored) -> None:
-        with self._disk_errors(), self._places_lock:
-            if entry := self._load(self._record(stored.mark)):
-                self._save(replace(entry, complete=False))
-                self._clear(entry, keep=())
-            self._forget(stored.mark)
+        with self._holding(self._places_lock):
+            if record := self._records.load(stored.mark):
+                self._records.save(replace(record, complete=False))
+                self._clear(record, keep=())
+            self._records.forget(stored.mark)
 
-    @property
-    def _state(self) -> Path:
-        return self.root / ".logbridge" / self.kind
+    def own_location(self, stored: Stored) -> str:
+        main = (path for inner, path in self._own_files(stored).items() if self.is_main_file(inner))
+        return str(next(main, self.state_folder / "missing"))
+
+    def attachments(self, stored: Stored) -> list[Attachment]:
+        with self._disk_errors():
+            files = self._own_files(stored).items()
+            return [Attachment(path.name, path.read_bytes()) for inner, path in files if self._is_attachment(inner)]
+
+    def hand_over(self, stored: Stored, heir: Stored) -> None:
+        with self._holding(self._places_lock):
+            if (old := self._records.load(stored.mark)) and (new := self._records.load(heir.mark)):
+                self._move_additions(old, new.place)
+
+    def saved_files(self, stored: Stored) -> Files:
+        """All that `put_back` needs to make the run as it is now."""
+        with self._disk_errors():
+            record, paths = self._records.load(stored.mark), self._own_files(stored)
+            if not record:
+                return {}
+            paths |= {path.relative_to(self.root / record.place).as_posix(): path for path in self._leftovers(record)}
+        return {_RECORD: [record.to_json().encode()]} | {inner: _blocks(path) for inner, path in paths.items()}
+
+    def put_back(self, saved: Files, replaces: Stored | None) -> Stored:
+        files = dict(saved)
+        try:
+            record = Record.from_json(b"".join(files.pop(_RECORD)))
+            replace(record, sizes=dict.fromkeys([record.wanted, *files], 0)).check_paths()
+        except (ValueError, KeyError, TypeError) as error:
+            raise DestinationError(f"an old copy in {self.state_folder} is damaged") from error
+        return self._store(record.name, record.mark, record.wanted, files, replaces)
+
+    @cached_property
+    def _records(self) -> Records:
+        return Records(self.root, self.state_folder, bool(self.suffix), self._is_attachment)
 
     @property
     def _places_lock(self) -> FileLock:
-        return lock_in(self._state / "locks" / "places", "")
+        return lock_in(self.state_folder / "locks" / "places", "")
 
-    def _family(self, run_id: str) -> Path:
-        return self._state / "runs" / _hashed(run_id)
+    def _is_attachment(self, inner: str) -> bool:
+        return inner.startswith(self.attachments_folder) and not self.is_main_file(inner)
 
-    def _members(self, family: os.PathLike[str]) -> Iterator[Stored]:
-        """A sweep's logs may all begin alike, so in a large family each record is read once, not once a member."""
-        records = _listing(family)
-        known = self._known if len(records) > _LARGE_FAMILY else {}
-        for record in records:
-            with suppress(FileNotFoundError):
-                version = (record.path, record.inode(), record.stat().st_mtime_ns)
-                if version not in known:
-                    known[version] = [self._stored(entry)] if (entry := self._load(Path(record))) else []
-                yield from known[version]
+    def _stored(self, record: Record) -> Stored:
+        return Stored(str(self.root / record.place), record.name, record.mark, record.complete, damaged=record.damaged)
 
-    @cached_property
-    def _known(self) -> dict[tuple[str, int, int], list[Stored]]:
-        return {}
+    def _own_files(self, stored: Stored) -> dict[str, Path]:
+        """Those that are still there, by their paths in the run's folder."""
+        if not (record := self._records.load(stored.mark)):
+            return {}
+        paths = {path.removeprefix(record.place).lstrip("/"): self.root / path for path in record.sizes}
+        return {inner: path for inner, path in paths.items() if path.is_file()}
 
-    def _record(self, mark: dict[str, str]) -> Path:
-        return self._family(mark["id"]) / f"{_hashed(mark['key'])}.json"
+    def _leftovers(self, record: Record) -> list[Path]:
+        return [path for pattern in self.leftovers for path in (self.root / record.place).glob(pattern)]
 
-    def _claim(self, place: str) -> Path:
-        """The file that says which run a place belongs to."""
-        return self._state / "claims" / _hashed(place) if self.suffix else self.root / place / MARKER
+    def _additions(self, record: Record) -> list[str]:
+        """The files that people have put in a run's folder, by their paths there."""
+        folder = self.root / record.place
+        own = {folder / MARKER, *self._leftovers(record), *(self.root / path for path in record.sizes)}
+        return [path.relative_to(folder).as_posix() for path in files_in(folder) if path not in own]
 
-    def _owns_its_place(self, entry: _Entry) -> bool:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            return self._claim(entry.place).read_bytes() == entry.mark["key"].encode()
-        # Killed before it could claim the place, or while giving it up.
-        return not entry.complete and holds_only_runs(self.root / entry.place)
+    def _move_additions(self, record: Record, place: str) -> None:
+        for inner in self._additions(record) if place != record.place else ():
+            source, target = self.root / record.place / inner, self.root / place / inner
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target.with_name(free_name(target.name, partial(_exists_in, target.parent))))
+            self._prune(source)
 
-    def _stored(self, entry: _Entry) -> Stored:
-        return Stored(str(self.root / entry.place), entry.name, entry.mark, entry.complete)
-
-    def _load(self, record: Path) -> _Entry | None:
-        """The entry, unless its run is gone. A single file that a person has edited is theirs, and counts as gone."""
-        try:
-            entry = _Entry(**json.loads(record.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return None
-        paths = map(Path, (entry.place, *entry.sizes))
-        if any(path.anchor or ".." in path.parts for path in paths) or not self._owns_its_place(entry):
-            return None
-        if entry.complete and any(_size(self.root / path) != size for path, size in entry.sizes.items()):
-            return None if self.suffix else replace(entry, complete=False)
-        return entry
-
-    def _save(self, entry: _Entry, old: _Entry | None = None) -> None:
-        self._write_small(self._record(entry.mark), json.dumps(asdict(entry)))
-        if old and self._record(old.mark) != self._record(entry.mark):
-            self._forget(old.mark)
-
-    def _forget(self, mark: dict[str, str]) -> None:
-        self._record(mark).unlink(missing_ok=True)
-
-    def _write_small(self, path: Path, text: str) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        part = self._state / f"{_hashed(str(path))}.part"
-        part.write_bytes(text.encode())
-        part.replace(path)
+    def _store(self, name: str, mark: dict[str, str], wanted: str, files: Files, replaces: Stored | None) -> Stored:
+        with self._disk_errors(), self._staged(files, mark["key"]) as staged, self._places_lock:
+            old = self._records.load(replaces.mark) if replaces else None
+            return self._stored(self._put_in_place(name, mark, wanted, staged, old))
 
     @contextmanager
     def _staged(self, files: Files, key: str) -> Iterator[dict[str, Path]]:
         """The files, written under names that no tracker picks up. What a killed writer left here goes too."""
-        folder = self._state / "staging" / _hashed(key)
+        folder = self.state_folder / "staging" / hashed(key)
         folder.mkdir(parents=True, exist_ok=True)
         try:
             staged = {name: folder / f"{index}.part" for index, name in enumerate(files)}
@@ -188,24 +188,26 @@ class FolderWriter(Writer):
             shutil.rmtree(folder, ignore_errors=True)
 
     def _put_in_place(
-        self, name: str, mark: dict[str, str], wanted: str, staged: dict[str, Path], old: _Entry | None
-    ) -> _Entry:
-        """Between the two saves the entry is incomplete and lists every file, so that a kill there can be mended."""
+        self, name: str, mark: dict[str, str], wanted: str, staged: dict[str, Path], old: Record | None
+    ) -> Record:
+        """Between the two saves the record is incomplete and lists every file, so that a kill there can be mended."""
         place = old.place if old and old.wanted == wanted else self._free_place(wanted, mark["key"], staged)
-        targets = {Path(place, inner).as_posix(): path for inner, path in staged.items()}
-        entry = _Entry(name, mark, wanted, place, {path: part.stat().st_size for path, part in targets.items()}, True)
+        theirs = self._additions(old) if old and old.place == place else []
+        targets = {Path(place, inner).as_posix(): path for inner, path in staged.items() if inner not in theirs}
+        record = Record(name, mark, wanted, place, {path: part.stat().st_size for path, part in targets.items()}, True)
         outgoing = dict(old.sizes) if old else {}
         if old and old.place != place:
-            outgoing[self._claim(old.place).relative_to(self.root).as_posix()] = 0
-        self._save(replace(entry, sizes=outgoing | entry.sizes, complete=False), old)
-        self._write_small(self._claim(place), mark["key"])
+            outgoing[self._records.claim_file(old.place).relative_to(self.root).as_posix()] = 0
+        self._records.save(replace(record, sizes=outgoing | record.sizes, complete=False), old)
+        self._records.claim(place, mark["key"])
         for path, part in targets.items():
             (self.root / path).parent.mkdir(parents=True, exist_ok=True)
             part.replace(self.root / path)
         if old:
+            self._move_additions(old, place)
             self._clear(old, keep={*targets, place})
-        self._save(entry)
-        return entry
+        self._records.save(record)
+        return record
 
     def _free_place(self, wanted: str, key: str, names: Iterable[str]) -> str:
         def is_free(place: str) -> bool:
@@ -217,17 +219,20 @@ class FolderWriter(Writer):
             return next(place for place in places if not os.path.lexists(self.root / place))
         return next(filter(is_free, candidates(self.root, wanted, key)))
 
-    def _clear(self, entry: _Entry, keep: Iterable[str]) -> None:
+    def _clear(self, record: Record, keep: Iterable[str]) -> None:
         """Delete a run's files, and folders that this leaves empty. What a person put beside them stays."""
-        paths = [self.root / path for path in entry.sizes if path not in keep]
-        paths += [path for pattern in self.leftovers for path in (self.root / entry.place).glob(pattern)]
-        if entry.place not in keep:
-            paths.append(self._claim(entry.place))
+        own = {*record.sizes, *(path.relative_to(self.root).as_posix() for path in self._leftovers(record))}
+        paths = [self.root / path for path in sorted(own.difference(keep))]
+        if record.place not in keep:
+            paths.append(self._records.claim_file(record.place))
         for path in paths:
             path.unlink(missing_ok=True)
-            with suppress(OSError):
-                for folder in path.relative_to(self.root).parents[:-1]:
-                    (self.root / folder).rmdir()
+            self._prune(path)
+
+    def _prune(self, path: Path) -> None:
+        with suppress(OSError):
+            for folder in path.relative_to(self.root).parents[:-1]:
+                (self.root / folder).rmdir()
 
     @contextmanager
     def _holding(self, lock: FileLock) -> Iterator[None]:
@@ -242,17 +247,10 @@ class FolderWriter(Writer):
             raise DestinationError(f"cannot write to {self.root}: {error.strerror or error}") from error
 
 
-def _hashed(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:20]
+def _exists_in(folder: Path, name: str) -> bool:
+    return os.path.lexists(folder / name)
 
 
-def _listing(folder: os.PathLike[str]) -> list[os.DirEntry[str]]:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        return sorted(os.scandir(folder), key=attrgetter("name"))
-    return []
-
-
-def _size(path: Path) -> int | None:
-    with suppress(OSError):
-        return path.stat().st_size
-    return None
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, 2**20), b"")

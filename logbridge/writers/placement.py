@@ -1,7 +1,8 @@
 """Turning a run's name into a path that stays inside the output folder and is not taken."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain, count
 from pathlib import Path
 
 from pathvalidate import sanitize_filename
@@ -11,6 +12,7 @@ MARKER = ".logbridge-run"
 
 _PART_BYTES = 180  # leaves room for suffixes within the usual 255
 _DEEPEST = 16
+_SINGLE_FILE_RUNS = (".events.jsonl", ".metrics.csv")
 
 
 def safe_name(name: str) -> str:
@@ -40,6 +42,20 @@ def holds_only_runs(folder: Path) -> bool:
     if not os.path.lexists(folder):
         return True
     return _can_enter(folder) and all((one / MARKER).exists() or holds_only_runs(one) for one in folder.iterdir())
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """The files and links below a run's folder, but not those of other runs that lie inside it."""
+    for path in sorted(folder.iterdir()) if _can_enter(folder) and folder.exists() else ():
+        if not _can_enter(path):
+            yield from [] if path.name.endswith(_SINGLE_FILE_RUNS) else [path]
+        elif not (path / MARKER).exists():
+            yield from files_in(path)
+
+
+def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
+    """`train.log`, or else `2-train.log`, `3-train.log` and so on."""
+    return next(one for one in chain([name], (f"{number}-{name}" for number in count(2))) if not is_taken(one))
 
 
 def _numbered(name: str, key: str) -> Iterator[str]:

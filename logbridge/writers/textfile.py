@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import ClassVar
 
+from logbridge.knowledge.terminal import without_controls
 from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
 from logbridge.model.options import WriteOptions
@@ -78,6 +79,7 @@ def _encoded(lines: Iterator[str]) -> Iterator[bytes]:
 
 
 def _print(lines: Iterator[str]) -> None:
+    lines = map(without_controls, lines)  # through `head` or `tee`, even a pipe ends at a terminal
     try:
         sys.stdout.flush()
         if hasattr(sys.stdout, "buffer"):

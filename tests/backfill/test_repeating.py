@@ -50,7 +50,7 @@ def test_a_moved_archive_is_unchanged_without_the_cache(archive, parsed, tmp_pat
 
 def test_a_damaged_cache_changes_nothing(archive, tmp_path):
     make_archive(archive, 2)
-    backfill(archive, dry_run=True)
+    backfill(archive, "csv")
     [cache] = (tmp_path / ".cache").rglob("*.sqlite")
     cache.write_text("not a database" * 100)
     assert backfill(archive).counts == {"converted": 2}
@@ -63,13 +63,16 @@ def test_a_run_that_left_the_destination_comes_back(archive):
     assert outcomes(backfill(archive, "tensorboard")) == {"run-00": "unchanged", "run-01": "converted"}
 
 
-def test_copies_of_a_log_are_one_run_whatever_their_folders_say(archive):
-    for folder in ("lr=1", "lr=2"):
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_copies_of_a_log_are_one_run_unless_their_folders_state_other_params(archive, jobs):
+    for folder in ("a", "b", "lr=1", "lr=2"):
         put(archive / folder / "train.log", log_text(1))
-    assert backfill(archive, jobs=1).counts == {"converted": 1, "unchanged": 1}
-    assert [(row.outcome, row.reason) for row in backfill(archive).rows] == [
-        ("unchanged", None),
-        ("unchanged", "a copy of lr=1"),
+    assert backfill(archive, jobs=jobs).counts == {"converted": 3, "unchanged": 1}
+    assert [(row.name, row.reason) for row in backfill(archive).rows] == [
+        ("a", None),
+        ("b", "a copy of a"),
+        ("lr=1", None),
+        ("lr=2", None),
     ]
 
 

@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,14 +44,13 @@ def test_verify_sees_what_was_changed_in_mlflow(archive):
     client = MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}")
     runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
     ids = {run.info.run_name: run.info.run_id for run in runs}
-    client.log_metric(ids["run-00"], "train/loss", 1, step=999)
+    client.log_metric(ids["run-00"], "train/loss", 1, step=999)  # what a person adds is no fault
     client.set_terminated(ids["run-01"], "FAILED")
-    client.log_metric(
-        ids["run-02"], "train/loss", client.get_metric_history(ids["run-02"], "train/loss")[0].value, step=10
-    )
+    with closing(sqlite3.connect("mlflow.db")) as database, database:
+        database.execute("DELETE FROM metrics WHERE run_uuid = ? AND step = 10", [ids["run-02"]])
     put(archive / "run-04/train.log", log_text(4))
     report = verify(archive, "mlflow")
-    assert [row.outcome for row in report.rows] == ["different", "different", "different", "same", "missing"]
+    assert [row.outcome for row in report.rows] == ["same", "different", "different", "same", "missing"]
     assert not report.ok and "status is failed" in report.rows[1].reason
 
 
@@ -106,7 +107,7 @@ def test_verify_lists_wandb_runs_until_they_are_synced(archive):
 
 
 @pytest.mark.parametrize("to", ["tensorboard", "mlflow", "wandb", "jsonl"])
-def test_undo_removes_just_what_the_import_created(archive, to):
+def test_undo_takes_back_just_what_the_import_did(archive, to):
     make_archive(archive, 2)
     first = backfill(archive, to).import_id
     make_archive(archive, 4, range(10, 200, 10))
@@ -114,13 +115,13 @@ def test_undo_removes_just_what_the_import_created(archive, to):
     assert second.counts == {"extended": 2, "converted": 2}
 
     planned = logbridge.undo(second.import_id, to, dry_run=True)
-    assert [run.name for run in planned] == ["run-02", "run-03"]
+    assert [run.action for run in planned] == ["restored", "restored", "removed", "removed"]
     assert verify(archive, to).counts == {"same": 4}
     assert logbridge.undo(second.import_id, to) == planned
-    assert [row.outcome for row in verify(archive, to).rows] == ["same", "same", "missing", "missing"]
+    assert [row.outcome for row in verify(archive, to).rows] == ["different", "different", "missing", "missing"]
     with pytest.raises(logbridge.LogbridgeError, match=rf"{first} \(2\)"):
         logbridge.undo(second.import_id, to)
-    assert backfill(archive, to).counts == {"unchanged": 2, "converted": 2}
+    assert backfill(archive, to).counts == {"extended": 2, "converted": 2}
 
 
 def test_undo_leaves_other_peoples_files(archive):

@@ -14,8 +14,9 @@ import logbridge
 from logbridge import Run, Series
 from logbridge.model.options import WriteOptions
 from logbridge.sources import open_source
-from logbridge.sync.deliver import Destination, deliver
-from logbridge.sync.receipt import Imported
+from logbridge.sync.deliver import deliver
+from logbridge.sync.destination import Destination
+from logbridge.sync.request import Request
 
 
 def log(steps, scale=1.0):
@@ -107,9 +108,25 @@ def test_a_large_sweep_that_begins_alike(place):
 
 
 def test_an_old_copy_of_a_log_that_has_since_grown_is_unchanged(place):
-    logs = [place.save("snapshot.log", log(10)), place.save("live.log", log(20))]
-    assert place.convert(logs + logs) == ["converted", "extended", "unchanged", "unchanged"]
+    place.convert(place.save("live.log", log(10)))
+    logs = [place.save("live.log", log(20)), place.save("snapshot.log", log(10))]
+    assert place.convert(logs + logs) == ["extended", "unchanged", "unchanged", "unchanged"]
     assert place.lengths() == [20]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_log_that_is_the_start_of_another_is_a_run_of_its_own(place, order):
+    logs = [place.save("short.log", log(10)), place.save("long.log", log(20))][::order]
+    assert place.convert(logs + logs) == ["converted", "converted", "unchanged", "unchanged"]
+    assert place.lengths() == [10, 20]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_logs_with_the_same_printed_times_are_copies_of_one(place, order):
+    lines = [f"2024-05-01 10:00:{second:02} {line}" for second, line in enumerate(log(20).splitlines(keepends=True))]
+    logs = [place.save("snapshot.log", "".join(lines[:10])), place.save("live.log", "".join(lines))][::order]
+    assert place.convert(logs + logs)[2:] == ["unchanged", "unchanged"]
+    assert (place.lengths(), [one.name for one in place.stored()]) == ([20], ["live"])
 
 
 def test_each_run_of_a_file_has_its_own_life(place):
@@ -146,9 +163,9 @@ def test_a_file_that_is_rewritten_as_it_grows_is_known_by_its_points(place):
     def history(losses):
         return json.dumps({"loss": losses, "val_loss": [loss + 1 for loss in losses]})
 
-    assert place.convert(place.save("1/history.json", history([3, 2.5, 2]))) == ["converted"]
-    assert place.convert(place.save("2/history.json", history([3, 2.5, 2, 1]))) == ["extended"]
-    assert place.convert(place.save("2/history.json", history([3, 2.5, 2, 1.5]))) == ["converted"]
+    assert place.convert(place.save("a/checkpoint-1/history.json", history([3, 2.5, 2]))) == ["converted"]
+    assert place.convert(place.save("a/checkpoint-2/history.json", history([3, 2.5, 2, 1]))) == ["extended"]
+    assert place.convert(place.save("a/checkpoint-2/history.json", history([3, 2.5, 2, 1.5]))) == ["converted"]
 
 
 def test_a_folder_takes_over_from_its_log(place):
@@ -217,25 +234,35 @@ def test_a_mark_from_a_newer_release_is_left_alone(place):
         place.convert(path)
 
 
-def test_an_unchanged_source_is_known_without_reading_it(place):
-    def skipped(path, settings="usual"):
-        return len(Imported(place.stored()).unchanged([open_source(str(path))], settings) or [])
+def request(place, sources, **reading):
+    return Request("import", WriteOptions(out=place.out), reading=reading, sources=sources)
 
+
+def skipped(place, path, **reading):
+    sources = [open_source(str(path))]
+    return len(place.destination().index.unchanged(sources, request(place, sources, **reading).skip_key))
+
+
+def deliver_as_backfill(place, runs):
+    deliver(runs, [place.destination()], request(place, runs[0].files))
+
+
+def test_an_unchanged_source_is_known_without_reading_it(place):
     path = place.save("a.log", log(10) + log(5, 2))
-    deliver(logbridge.read(path), [place.destination()], "first", settings="usual")
-    assert skipped(path) == skipped(place.save("moved.log", path.read_text())) == 2
-    assert skipped(path, "other") == 0
+    deliver_as_backfill(place, logbridge.read(path))
+    assert skipped(place, path) == skipped(place, place.save("moved.log", path.read_text())) == 2
+    assert skipped(place, path, step_offset=1) == 0
     path.write_text(log(10) + log(8, 2))
-    assert skipped(path) == 0
-    deliver(logbridge.read(path), [place.destination()], "second", settings="usual")
-    assert skipped(path) == 2
+    assert skipped(place, path) == 0
+    deliver_as_backfill(place, logbridge.read(path))
+    assert skipped(place, path) == 2
     shutil.rmtree(place.stored()[0].location)
-    assert skipped(path) == 0
+    assert skipped(place, path) == 0
 
 
 def test_a_log_that_grew_while_it_was_read_is_not_skipped(place):
     path = place.save("a.log", log(10))
     runs = logbridge.read(path)
     path.write_text(log(20))
-    deliver(runs, [place.destination()], "first", settings="usual")
-    assert Imported(place.stored()).unchanged([open_source(str(path))], "usual") is None
+    deliver_as_backfill(place, runs)
+    assert skipped(place, path) == 0

@@ -22,7 +22,7 @@ from logbridge import DestinationError, Note, Series, WriteOptions
 from logbridge.codecs.mlflow.tags import clamped
 from logbridge.writers.mlflow import MlflowWriter
 from logbridge.writers.mlflow.database import Database
-from logbridge.writers.mlflow.layout import valid_key
+from logbridge.writers.mlflow.entities import valid_key
 from logbridge.writers.renaming import renamed
 
 KEYS = {

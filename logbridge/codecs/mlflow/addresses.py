@@ -15,6 +15,8 @@ class Address:
     uri: str
     experiment: str | None = None
     run: str | None = None
+    written_by: str | None = None
+    """`logbridge` leaves out what people have added to a run that logbridge wrote."""
 
     @classmethod
     def parse(cls, location: str) -> "Address":
@@ -22,7 +24,7 @@ class Address:
         location, _, route = location.partition("#") if is_server(location) else (location, "", "")
         base, _, query = location.partition("?")
         options = dict(parse_qsl(query.replace("+", "%2B")))
-        choice = {name: options.pop(name, None) for name in ("experiment", "run")}
+        choice = {name: options.pop(name, None) for name in ("experiment", "run", "written_by")}
         if shown := _UI_ROUTE.match(route):
             choice = shown.groupdict()
         return cls(f"{base}?{urlencode(options)}" if options else base, **choice)

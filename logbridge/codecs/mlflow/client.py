@@ -22,6 +22,7 @@ _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_DISABLE_AGENT_HINT": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     _RETRIES: "0",  # `Tracking.call` retries instead, because it can ask whether a request was carried out
 }
 _TRANSIENT, _REFUSED = (408, 429, 500, 502, 503, 504), (401, 403)

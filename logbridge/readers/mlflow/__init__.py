@@ -15,7 +15,7 @@ from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.readers.base import Reader
 from logbridge.readers.mlflow.database import database_runs
-from logbridge.readers.mlflow.logged import LoggedRun, as_run
+from logbridge.readers.mlflow.logged import LoggedRun, as_run, without_additions
 from logbridge.readers.mlflow.mlruns import experiment_folders, folder_runs
 from logbridge.sources.stored import reading
 
@@ -39,6 +39,7 @@ class MlflowReader(Reader):
         with reading(source.location):
             try:
                 found = list(_logged_runs(source, address, notices))
+                found = list(map(without_additions, found)) if address.written_by else found
                 # A parent that logbridge made only stands for the group that its children name.
                 runs = [as_run(logged, address.uri) for logged in found if logged.series or GROUP not in logged.tags]
             except sqlite3.DatabaseError as error:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from logbridge.codecs.mlflow.addresses import Address, run_location
+from logbridge.codecs.mlflow.ownership import Ownership
 from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, RECORD, STATUS, param_value, unclamped, unpack
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
@@ -55,6 +56,20 @@ def chosen(address: Address, names: dict[str, str]) -> set[str]:
         some = ", ".join(sorted(names.values())[:10])
         raise SourceError(f"{address.uri}: there is no experiment {address.experiment!r}; there are: {some}")
     return ids
+
+
+def without_additions(logged: LoggedRun) -> LoggedRun:
+    """A run that logbridge wrote, without the points, params and tags that people have added to it."""
+    ownership, wrote = Ownership.of(logged.tags), unpack(RECORD, logged.tags).get("wrote", {})
+    series = {key: curve.take(ownership.own_points(key, curve)) for key, curve in logged.series.items()}
+    return replace(
+        logged,
+        series={key: curve.take(np.argsort(curve.steps, kind="stable")) for key, curve in series.items() if len(curve)},
+        params={
+            key: text for key, text in logged.params.items() if ownership.params is None or key in ownership.params
+        },
+        tags={key: value for key, value in logged.tags.items() if key.startswith(OWN)} | wrote,
+    )
 
 
 def as_run(logged: LoggedRun, uri: str) -> Run:

@@ -3,33 +3,46 @@
 import hashlib
 import shlex
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
 from logbridge.codecs.mlflow.addresses import Address, is_server, run_location
-from logbridge.codecs.mlflow.tags import NAME, OWN, PARENT, RECORD, pack, unclamped, unpack
+from logbridge.codecs.mlflow.ownership import milliseconds
+from logbridge.codecs.mlflow.tags import MARK, NAME, OWN, PARENT, pack, unclamped, unpack
 from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
-from logbridge.model.origin import PROJECT_TAG, origin_id
+from logbridge.model.origin import PROJECT_TAG, TIME_TAG, origin_id
 from logbridge.model.run import Run
 from logbridge.model.series import Series
-from logbridge.writers.base import RELATED_BY, Attachment, Stored, Writer
-from logbridge.writers.mlflow import points
-from logbridge.writers.mlflow.database import milliseconds, moment
-from logbridge.writers.mlflow.layout import Layout, added_by_people, layout
+from logbridge.writers.base import Attachment, Stored, Writer, related_values
+from logbridge.writers.mlflow.database import moment
+from logbridge.writers.mlflow.entities import Entities, added_by_people, entities_of
+from logbridge.writers.mlflow.handing_over import hand_over_data, hand_over_tags
 from logbridge.writers.mlflow.parents import parent_for, remove_if_empty
+from logbridge.writers.mlflow.present import Present
 from logbridge.writers.mlflow.store import Store
+from logbridge.writers.mlflow.updating import Surplus, fill
 
-_MARK, _STATE = OWN + "mark", OWN + "state"
+_STATE = OWN + "state"
 _WRITING, _COMPLETE, _REMOVED = "writing", "complete", "removed"
+_FIRST_VIEW = "MLflow's UI opens in its GenAI view; runs are under Model training"
+_MOST_INDEXED = 64
 _STATUSES = {"failed": "FAILED", "incomplete": "KILLED"}
 
 
 class MlflowWriter(Writer):
+    """A run is changed in place, so that it keeps its id.
+
+    A server cannot delete a point or a param. There, a change that needs it makes a new run, which takes over what
+    people added to the old one.
+    """
+
     description = "MLflow runs, in a local SQLite database or on a tracking server"
+    searches = True
 
     @cached_property
     def _store(self) -> Store:
@@ -40,7 +53,7 @@ class MlflowWriter(Writer):
         return not (self._store.database or self._store.folder)
 
     def check(self) -> None:
-        self._store.check()
+        self._store.check(self.dry_run)
 
     def tracks(self, run: Run) -> bool:
         run_id = origin_id(run, "mlflow")
@@ -50,47 +63,43 @@ class MlflowWriter(Writer):
         return self._found(_STATE, None) if run_id is None else self._with("id", run_id)
 
     def related(self, mark: dict[str, str]) -> set[str]:
-        return {one.mark["id"] for field in RELATED_BY if mark[field] for one in self._with(field, mark[field])}
+        return {one.mark["id"] for field, value in related_values(mark) for one in self._with(field, value)}
 
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
-        store, is_first = self._store, not self._store.exists()
-        with store.writing():
-            old = replaces and store.run(_run_id(replaces))
-            experiment = store.experiment(run.tags.get(PROJECT_TAG))
-            with parent_for(store, experiment.experiment_id, run) as parent_id:
-                new = layout(run, attachments, parent_id)
-                tags = _mark_tags(mark) | _opening_tags(new) | {NAME: new.tags[NAME]}
-                run_id = store.create_run(experiment.experiment_id, moment(run.start_time), tags)
-            if is_first:
-                message = "MLflow's UI opens in its GenAI view; runs are under Model training"
-                new.notices.append(Notice("info", message, code="mlflow-view"))
-            try:
-                stored = self._fill(run_id, run, new, mark, old.data.tags if old else {})
-            except BaseException:
-                with suppress(DestinationError):  # the next import finds it half-written
-                    self._remove(run_id, parent_id)
-                raise
-            if old:
-                self._remove(old.info.run_id, _parent_of(old))
-        return stored
+        # Estimated times shift with a log's length, which must not cost an interrupted extension its id.
+        return self._put(
+            run, mark, attachments, replaces, bool(replaces and not replaces.complete and TIME_TAG in run.tags)
+        )
 
     def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
-        store, new, run_id = self._store, layout(run, attachments), _run_id(stored)
+        return self._put(run, mark, attachments, stored, keep_times=True)
+
+    def own_location(self, stored: Stored) -> str:
+        return f"{stored.location}&written_by=logbridge"
+
+    def attachments(self, stored: Stored) -> list[Attachment]:
+        found, attachments = self._store.run(_run_id(stored)), []
+        with suppress(*[DestinationError] * self._may_lack_artifacts):
+            for name in Present(self._store, found).own_files if found else ():
+                with self._store.downloaded(found.info.run_id, name) as path:
+                    attachments.append(Attachment(name, path.read_bytes()))
+        return attachments
+
+    def hand_over(self, stored: Stored, heir: Stored) -> None:
+        store = self._store
         with store.writing():
-            old = store.run(run_id)
-            if old and _can_grow_into(old, new):
-                with parent_for(store, old.info.experiment_id, run) as parent_id:
-                    new = layout(run, attachments, parent_id) if parent_id else new
-                    store.log(run_id, _opening_tags(new))
-                for key, value in unpack(RECORD, old.data.tags)["wrote"].items():
-                    if key not in new.tags and old.data.tags.get(key) == value:
-                        store.delete_tag(run_id, key)
-                rest = replace(new, series=points.after(new.series, points.last_steps(old)))
-                extended = self._fill(run_id, run, rest, mark, old.data.tags)
-                if _parent_of(old) != parent_id:
-                    remove_if_empty(store, _parent_of(old))
-                return extended
-        return self.write(run, mark, attachments, stored)
+            giver, taker = (store.run(_run_id(one)) for one in (stored, heir))
+            if giver and taker:
+                hand_over_tags(store, Present(store, giver), Present(store, taker))
+                hand_over_data(store, Present(store, giver), Present(store, taker), self._may_lack_artifacts)
+
+    def revive(self, stored: Stored) -> Stored | None:
+        with self._store.writing():
+            found = self._store.run(_run_id(stored))
+            if not found or found.info.lifecycle_stage != "deleted" or found.data.tags.get(_STATE) != _REMOVED:
+                return None
+            self._store.tracking.call(lambda client: client.restore_run(found.info.run_id))
+        return stored
 
     def update_mark(self, stored: Stored, mark: dict[str, str]) -> None:
         with self._store.writing():
@@ -115,9 +124,13 @@ class MlflowWriter(Writer):
         command = shlex.join(["mlflow", "ui", "--backend-store-uri", uri])
         return command if find_spec("flask") and shutil.which("mlflow") else f"pip install mlflow && {command}"
 
+    @property
+    def _may_lack_artifacts(self) -> bool:
+        return self.options.attach == "none"
+
     def _with(self, field: str, value: str) -> list[Stored]:
         # A run keeps the index tags of its earlier marks.
-        return [one for one in self._found(*_index_tag(field, value)) if one.mark.get(field) == value]
+        return [one for one in self._found(*_index_tag(field, value)) if (field, value) in _indexed(one.mark)]
 
     def _found(self, tag: str, value: str | None) -> list[Stored]:
         found = []
@@ -125,21 +138,54 @@ class MlflowWriter(Writer):
             tags, deleted = run.data.tags, run.info.lifecycle_stage == "deleted"
             complete = tags.get(_STATE) == _COMPLETE
             # What is deleted without having been complete is logbridge's own doing, or a person's tidying up.
-            if (mark := unpack(_MARK, tags)) and (complete or not deleted):
+            if (mark := unpack(MARK, tags)) and (complete or not deleted):
                 location = run_location(self._store.uri, run.info.run_id)
                 found.append(Stored(location, run.info.run_name, mark, complete, deleted))
         return found
 
-    def _fill(self, run_id: str, run: Run, new: Layout, mark: dict[str, str], old_tags: dict[str, str]) -> Stored:
-        store, tags = self._store, new.tags | added_by_people(old_tags, new)
-        store.log(run_id, tags | pack(RECORD, new.record), new.params)
-        points.send(store.tracking, store.database, run_id, new.series)
-        for attachment in new.attachments:
-            store.attach(run_id, attachment)
-        status, end = _STATUSES.get(run.status, "FINISHED"), moment(run.end_time)
-        store.tracking.call(lambda client: client.set_terminated(run_id, status, end))
-        store.log(run_id, _mark_tags(mark) | {_STATE: _COMPLETE})
-        return Stored(run_location(store.uri, run_id), tags[NAME], mark, notices=new.notices)
+    def _put(
+        self, run: Run, mark: dict[str, str], attachments: list[Attachment], old: Stored | None, keep_times: bool
+    ) -> Stored:
+        store, is_first = self._store, not self._store.exists()
+        with store.writing():
+            found: Any = store.run(_run_id(old)) if old else None
+            # A run stays in its experiment unless another is asked for.
+            stays = found and old and mark.get("labels") == old.mark.get("labels")
+            experiment_id = (found.info if stays else store.experiment(run.tags.get(PROJECT_TAG))).experiment_id
+            with parent_for(store, experiment_id, run) as parent_id:
+                new = entities_of(run, attachments, parent_id)
+                present = Present(store, found, new.params, new.attachments) if found else None
+                is_here = present and found.info.experiment_id == experiment_id
+                surplus = Surplus.of(present, new, moment(run.start_time), keep_times) if present and is_here else None
+                if present and surplus and (surplus.is_empty or store.can_take_out):
+                    run_id = present.id
+                    store.log(run_id, _opening_tags(new))
+                else:
+                    tags = _mark_tags(mark) | _opening_tags(new) | {NAME: new.tags[NAME]}
+                    run_id, surplus = store.create_run(experiment_id, moment(run.start_time), tags), None
+            with nullcontext() if surplus else self._removed_on_failure(run_id, parent_id):
+                notices = [*new.notices, *fill(store, run_id, new, present, surplus)]
+                if present and not surplus:
+                    hand_over_data(store, present, Present(store, store.run(run_id)), self._may_lack_artifacts)
+                status, end = _STATUSES.get(run.status, "FINISHED"), moment(run.end_time)
+                store.tracking.call(lambda client: client.set_terminated(run_id, status, end))
+                store.log(run_id, _mark_tags(mark) | {_STATE: _COMPLETE})
+            if present and not surplus:
+                self._remove(present.id, _parent_of(found))
+            elif present and _parent_of(found) != parent_id:
+                remove_if_empty(store, _parent_of(found))
+        notices += [Notice("info", _FIRST_VIEW, code="mlflow-view")] * is_first
+        name = (new.tags | added_by_people(present.tags if present else {}, new))[NAME]
+        return Stored(run_location(store.uri, run_id), name, mark, notices=notices)
+
+    @contextmanager
+    def _removed_on_failure(self, run_id: str, parent_id: str | None) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            with suppress(DestinationError):  # the next import finds it half-written
+                self._remove(run_id, parent_id)
+            raise
 
     def _remove(self, run_id: str, parent_id: str | None) -> None:
         self._store.log(run_id, {_STATE: _REMOVED})
@@ -147,7 +193,7 @@ class MlflowWriter(Writer):
         remove_if_empty(self._store, parent_id)
 
 
-def _opening_tags(new: Layout) -> dict[str, str]:
+def _opening_tags(new: Entities) -> dict[str, str]:
     return {_STATE: _WRITING} | ({PARENT: new.tags[PARENT]} if PARENT in new.tags else {})
 
 
@@ -156,15 +202,12 @@ def _parent_of(stored_run: Any) -> str | None:
     return parent_id
 
 
-def _can_grow_into(old: Any, new: Layout) -> bool:
-    """MLflow never changes a param, and a new curve may have taken the key that a renamed one had."""
-    record = unpack(RECORD, old.data.tags)
-    same_curves = record and all(record["curves"].get(key) == new.record["curves"].get(key) for key in old.data.metrics)
-    return bool(same_curves and old.data.params.items() <= new.params.items())
-
-
 def _mark_tags(mark: dict[str, str]) -> dict[str, str]:
-    return pack(_MARK, mark) | dict(_index_tag(field, mark[field]) for field in ("id", *RELATED_BY) if mark.get(field))
+    return pack(MARK, mark) | dict(_index_tag(*pair) for pair in _indexed(mark)[-_MOST_INDEXED:])
+
+
+def _indexed(mark: dict[str, str]) -> list[tuple[str, str]]:
+    return [*related_values(mark), ("id", mark["id"])]
 
 
 def _index_tag(field: str, value: str) -> tuple[str, str]:

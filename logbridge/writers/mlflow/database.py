@@ -1,8 +1,8 @@
-"""A local SQLite store: making it, and filling its metric tables directly, many times faster than `log_batch`."""
+"""A local SQLite store: making it, and using its tables directly, which is faster and can also take points out."""
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -11,18 +11,16 @@ from tempfile import TemporaryFile
 import numpy as np
 from filelock import FileLock
 
+from logbridge.codecs.mlflow.ownership import milliseconds
 from logbridge.codecs.mlflow.tags import clamped
 from logbridge.model.errors import DestinationError
-from logbridge.model.series import Ints, Series
+from logbridge.model.series import Series
 
-Batch = dict[str, Series]
+Curves = dict[str, Series]
 
 _COLUMNS = ("key", "run_uuid", "step", "timestamp", "value", "is_nan")
+_LISTED = ", ".join(_COLUMNS)
 _ROWS_A_STATEMENT = 240  # within the 999 parameters that every SQLite takes
-
-
-def milliseconds(curve: Series) -> Ints:
-    return np.zeros(len(curve), np.int64) if curve.times is None else np.rint(curve.times * 1000).astype(np.int64)
 
 
 def moment(time: float | None) -> int:
@@ -76,8 +74,8 @@ class Database:
             tables = (database.execute(f"PRAGMA table_info({table})") for table in ("metrics", "latest_metrics"))
             return all({column[1] for column in table} == set(_COLUMNS) for table in tables)
 
-    def insert(self, run_id: str, batches: Iterable[Batch]) -> None:
-        """Add points that follow the stored ones. Each batch is a transaction, so that readers get their turn."""
+    def insert(self, run_id: str, batches: Iterable[Curves]) -> None:
+        """Add points. Each batch is a transaction, so that readers get their turn."""
         with closing(sqlite3.connect(self.path, timeout=60)) as database:
             database.execute("PRAGMA cache_size = -32000")  # KiB
             for batch in batches:
@@ -85,14 +83,41 @@ class Database:
                     for key, curve in batch.items():
                         _insert(database, key, run_id, curve)
 
+    def points(self, run_id: str, key: str) -> Iterator[tuple[int, float | None, int]]:
+        """The step, value and timestamp of each point. NaN is None."""
+        columns = "step, CASE WHEN is_nan THEN NULL ELSE value END, timestamp"
+        with closing(sqlite3.connect(self.path, timeout=60)) as database:
+            yield from database.execute(f"SELECT {columns} FROM metrics WHERE run_uuid = ? AND key = ?", [run_id, key])
+
+    def take_out(self, run_id: str, points: Curves, params: Iterable[str], start_time: int | None) -> None:
+        """Delete points and params, and move the run's start, in one transaction. MLflow's API can do none of it."""
+        with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
+            for key, curve in points.items():
+                places = zip(milliseconds(curve).tolist(), curve.steps.tolist(), strict=True)
+                database.executemany(
+                    "DELETE FROM metrics WHERE key = ? AND timestamp = ? AND step = ? AND run_uuid = ?",
+                    ((key, *place, run_id) for place in places),
+                )
+                database.execute("DELETE FROM latest_metrics WHERE key = ? AND run_uuid = ?", [key, run_id])
+                database.execute(
+                    f"INSERT INTO latest_metrics ({_LISTED}) SELECT {_LISTED} FROM metrics"
+                    " WHERE key = ? AND run_uuid = ? ORDER BY step DESC, timestamp DESC, value DESC LIMIT 1",
+                    [key, run_id],
+                )
+            database.executemany("DELETE FROM params WHERE key = ? AND run_uuid = ?", ((key, run_id) for key in params))
+            if start_time:
+                database.execute("UPDATE runs SET start_time = ? WHERE run_uuid = ?", [start_time, run_id])
+
 
 def _insert(database: sqlite3.Connection, key: str, run_id: str, curve: Series) -> None:
     is_nan = np.isnan(curve.values)
     columns = (curve.steps, milliseconds(curve), np.where(is_nan, 0, clamped(curve.values)), is_nan.astype(np.int64))
     cells = list(chain.from_iterable(zip(*(column.tolist() for column in columns), strict=True)))
-    into = f"({', '.join(_COLUMNS)}) SELECT ?, ?, * FROM"
+    into = f"({_LISTED}) SELECT ?, ?, * FROM"
     for start in range(0, len(cells), 4 * _ROWS_A_STATEMENT):
         some = cells[start : start + 4 * _ROWS_A_STATEMENT]
         rows = ",".join(["(?,?,?,?)"] * (len(some) // 4))
-        database.execute(f"INSERT INTO metrics {into} (VALUES {rows})", [key, run_id, *some])
-    database.execute(f"REPLACE INTO latest_metrics {into} (VALUES (?,?,?,?))", [key, run_id, *cells[-4:]])
+        database.execute(f"INSERT OR IGNORE INTO metrics {into} (VALUES {rows})", [key, run_id, *some])
+    later = "SELECT 1 FROM latest_metrics WHERE key = ? AND run_uuid = ? AND (step, timestamp) > (?, ?)"
+    if not database.execute(later, [key, run_id, *cells[-4:-2]]).fetchall():
+        database.execute(f"REPLACE INTO latest_metrics {into} (VALUES (?,?,?,?))", [key, run_id, *cells[-4:]])

@@ -9,7 +9,7 @@ from logbridge.codecs.mlflow.tags import DESCRIPTION, GROUP, PARENT
 from logbridge.model.run import Run
 from logbridge.writers.base import local_locks, lock_in
 from logbridge.writers.mlflow.database import moment
-from logbridge.writers.mlflow.layout import parent_tags
+from logbridge.writers.mlflow.entities import parent_tags
 from logbridge.writers.mlflow.store import Store
 
 

@@ -1,4 +1,4 @@
-"""Sending a run's points, each exactly once."""
+"""Finding which points a run has, and sending the others, each exactly once."""
 
 import json
 import math
@@ -6,24 +6,46 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from logbridge.codecs.mlflow.addresses import is_server
 from logbridge.codecs.mlflow.client import Tracking
-from logbridge.writers.mlflow.database import Batch, Database, milliseconds
+from logbridge.codecs.mlflow.ownership import milliseconds
+from logbridge.codecs.mlflow.tags import clamped, unclamped
+from logbridge.model.precision import equal
+from logbridge.model.series import Series
+from logbridge.writers.mlflow.database import Curves, Database
 
 _REQUEST_POINTS, _TRANSACTION_POINTS = 1000, 100_000
+_POINT = np.dtype([("step", np.int64), ("value", np.float64), ("time", np.int64)])
 
 
-def last_steps(stored_run: Any) -> dict[str, int]:
-    return {metric.key: metric.step for metric in stored_run.data.to_proto().metrics}
+def stored_curve(tracking: Tracking, database: Database | None, run_id: str, key: str) -> Series:
+    """Every point under a key, in order of step. A step may repeat."""
+    with tracking.guarded():
+        if database and database.takes_bulk_inserts():
+            table = np.fromiter(database.points(run_id, key), _POINT)
+        else:
+            history = tracking.call(lambda client: client.get_metric_history(run_id, key))
+            table = np.fromiter(((one.step, one.value, one.timestamp) for one in history), _POINT)
+    table = table[np.lexsort((table["time"], table["step"]))]
+    return Series(table["step"].copy(), unclamped(table["value"]), table["time"] / 1000)
 
 
-def after(series: Batch, steps: dict[str, int]) -> Batch:
-    """What follows the given step of each curve. MLflow is many times slower on points that it already has."""
-    rest = {key: curve.take(curve.steps > steps[key]) if key in steps else curve for key, curve in series.items()}
+def not_among(curves: Curves, others: Curves, with_times: bool) -> Curves:
+    """The points of `curves` that `others` lacks. MLflow is many times slower on points that it already has."""
+    rest = dict(curves)
+    for key in curves.keys() & others.keys():
+        curve, other = curves[key], others[key]
+        places = np.searchsorted(other.steps, curve.steps).clip(max=len(other) - 1)
+        is_there = (other.steps[places] == curve.steps) & equal(clamped(other.values[places]), clamped(curve.values))
+        if with_times:
+            is_there &= milliseconds(other)[places] == milliseconds(curve)
+        rest[key] = curve.take(~is_there)
     return {key: curve for key, curve in rest.items() if len(curve)}
 
 
-def send(tracking: Tracking, database: Database | None, run_id: str, series: Batch) -> None:
+def send(tracking: Tracking, database: Database | None, run_id: str, series: Curves) -> None:
     with tracking.guarded():
         if database and database.takes_bulk_inserts():
             database.insert(run_id, _batches(series, _TRANSACTION_POINTS))
@@ -32,8 +54,8 @@ def send(tracking: Tracking, database: Database | None, run_id: str, series: Bat
         tracking.call(partial(_log, tracking, run_id, batch), done=partial(_arrived, run_id, batch))
 
 
-def _batches(series: Batch, size: int) -> Iterator[Batch]:
-    batch: Batch = {}
+def _batches(series: Curves, size: int) -> Iterator[Curves]:
+    batch: Curves = {}
     room = size
     for key, curve in series.items():
         start = 0
@@ -47,7 +69,7 @@ def _batches(series: Batch, size: int) -> Iterator[Batch]:
         yield batch
 
 
-def _log(tracking: Tracking, run_id: str, batch: Batch, client: Any) -> bool:
+def _log(tracking: Tracking, run_id: str, batch: Curves, client: Any) -> bool:
     from mlflow.entities import Metric
 
     points = (
@@ -67,5 +89,15 @@ def _log(tracking: Tracking, run_id: str, batch: Batch, client: Any) -> bool:
     return True
 
 
-def _arrived(run_id: str, batch: Batch, client: Any) -> bool:
-    return not after(batch, last_steps(client.get_run(run_id)))
+def _arrived(run_id: str, batch: Curves, client: Any) -> bool:
+    """Whether each curve's last point is there. If a person has added a later one, only the history tells."""
+    latest = {one.key: (one.step, one.timestamp) for one in client.get_run(run_id).data.to_proto().metrics}
+    for key, curve in batch.items():
+        last = int(curve.steps[-1]), int(milliseconds(curve)[-1])
+        if key not in latest or latest[key] < last:
+            return False
+        if latest[key] > last and last not in (
+            (one.step, one.timestamp) for one in client.get_metric_history(run_id, key)
+        ):
+            return False
+    return True

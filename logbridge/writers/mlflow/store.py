@@ -38,7 +38,7 @@ class Store:
         """A local store is made only when there is a run to put in it."""
         return self.database.exists() if self.database else not self.folder or self.folder.exists()
 
-    def check(self) -> None:
+    def check(self, dry_run: bool) -> None:
         if str(self._options.out) == "-" and not self._options.tracking_uri:
             raise SettingsError("mlflow cannot be written to standard output: give --out a folder")
         if self.folder and os.environ.get("MLFLOW_ALLOW_FILE_STORE", "").lower() not in ("true", "1"):
@@ -51,10 +51,15 @@ class Store:
         if not self.exists():
             return
         self.tracking.reach()
-        is_local = self.database or self.folder
+        is_local = self.database or self.folder or dry_run
         experiment = self._find_experiment(None, quick=True) if is_local else self.experiment(None, quick=True)
-        if experiment and self._options.attach != "none":
+        if experiment and self._options.attach != "none" and not dry_run:
             self._check_artifacts(experiment)
+
+    @property
+    def can_take_out(self) -> bool:
+        """Whether points and params can be deleted from a run."""
+        return bool(self.database and self.database.takes_bulk_inserts())
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -135,6 +140,22 @@ class Store:
     def attach(self, run_id: str, attachment: Attachment) -> None:
         with _as_file(attachment) as path:
             self.tracking.call(lambda client: client.log_artifact(run_id, path))
+
+    def artifacts(self, run_id: str) -> dict[str, int]:
+        """The size of each file or folder at the top of a run's artifacts."""
+        listed = self.tracking.call(lambda client: client.list_artifacts(run_id))
+        return {one.path: -1 if one.is_dir else one.file_size for one in listed}
+
+    @contextmanager
+    def downloaded(self, run_id: str, name: str) -> Iterator[Path]:
+        with TemporaryDirectory() as folder:
+            yield Path(self.tracking.call(lambda client: client.download_artifacts(run_id, name, folder)))
+
+    def upload(self, run_id: str, path: Path) -> None:
+        self.tracking.call(lambda client: client.log_artifact(run_id, str(path)))
+
+    def delete_artifact(self, run_id: str, name: str) -> None:
+        self.tracking.call(lambda client: client._tracking_client._get_artifact_repo(run_id).delete_artifacts(name))
 
     def _experiment_name(self, suggested: str | None) -> str:
         chosen = self._options.project or os.environ.get("MLFLOW_EXPERIMENT_NAME")

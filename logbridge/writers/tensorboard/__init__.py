@@ -42,6 +42,9 @@ class TensorBoardWriter(FolderWriter):
         # TensorBoard takes any file with this word in its name for an event file.
         return files | {one.name.replace("tfevents", "tf-events"): [one.content] for one in attachments}
 
+    def is_main_file(self, path: str) -> bool:
+        return "tfevents" in path
+
     def as_stored(self, run: Run) -> Run:
         tags = _tags(run)
         series = {tags[name]: Series(one.steps, as_float32(one.values), one.times) for name, one in run.series.items()}

@@ -12,7 +12,8 @@ from pathlib import Path
 from logbridge.codecs.wandb import framed
 from logbridge.model.errors import SettingsError
 from logbridge.model.notices import Notice
-from logbridge.model.origin import PROJECT_TAG, origin_id
+from logbridge.model.origin import PROJECT_TAG, TIME_TAG, origin_id
+from logbridge.model.outline import Outline
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.writers.base import Attachment, Stored
@@ -26,15 +27,15 @@ _LISTED_RUNS = 3
 
 
 class WandbWriter(FolderWriter):
-    """Every copy of a run has a W&B id of its own.
+    """A run keeps its W&B id, so that syncing it again updates the run on the service.
 
-    History cannot be taken back from the service, and any folder may have been synced from a copy on another
-    machine, so a second history under the same id could end up mixed with the first.
+    The service cannot take history back. So a run that has been synced gets a new id if its points change.
     """
 
     description = "Offline Weights & Biases runs, ready for `wandb sync`"
     kind = "wandb"
     leftovers = ("*.wandb.synced", "*.wandb.syncstate", "files/config.yaml", "files/output.log", "files/wandb-*.json")
+    attachments_folder = "files/source/"  # W&B writes its own output.log, config.yaml and summary at the top
 
     @property
     def root(self) -> Path:
@@ -58,23 +59,32 @@ class WandbWriter(FolderWriter):
         return [replace(one, unsynced=not _has(one, ".synced")) for one in super().stored(run_id)]
 
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
-        notices = []
-        if replaces and (_has(replaces, ".synced") or _has(replaces, ".syncstate")):
+        if replaces and (not _was_synced(replaces) or _has_same_history(run, replaces)):
+            return self.extend(run, mark, attachments, replaces)
+        own = {"wandb_id": secrets.token_hex(6), "wandb_folder": "", "wandb_synced": ""}
+        stored = replace(super().write(run, mark | own, attachments, replaces), unsynced=True)
+        if replaces:
             message = f"an earlier copy is on W&B as run {_wandb_id(replaces.location)}: delete it once this is synced"
-            notices.append(Notice("info", message, code="earlier-copy-synced"))
-        stored = super().write(run, mark | {"wandb_id": secrets.token_hex(6)}, attachments, replaces)
-        return replace(stored, unsynced=True, notices=stored.notices + notices)
+            stored.notices.append(Notice("info", message, code="earlier-copy-synced"))
+        return stored
+
+    def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
+        own = {"wandb_id": _wandb_id(stored.location), "wandb_folder": Path(stored.location).name}
+        own["wandb_synced"] = "yes" * _was_synced(stored)
+        return replace(super().write(run, mark | own, attachments, stored), unsynced=True)
+
+    def is_main_file(self, path: str) -> bool:
+        return path.endswith(".wandb") and "/" not in path
 
     def place(self, run: Run, mark: dict[str, str]) -> str:
-        return f"offline-run-{datetime.fromtimestamp(run.start_time or 0):%Y%m%d_%H%M%S}-{mark['wandb_id']}"
+        return mark["wandb_folder"] or _folder_name(run, mark["wandb_id"])
 
     def files(self, run: Run, mark: dict[str, str], attachments: list[Attachment], notices: list[Notice]) -> Files:
-        # Sources go in a folder, since W&B writes its own output.log, config.yaml and summary at the top.
         uploads = {f"source/{one.name}": one.content for one in attachments}
         console = attachments[0].content if attachments and run.traits.is_console else b""
         project = self._chosen_project or _NOT_IN_PROJECTS.sub("-", run.tags.get(PROJECT_TAG, "")).strip("-")
         ids = {"run_id": mark["wandb_id"], "project": project[:_LONGEST_PROJECT] or "logbridge"}
-        records = run_records(run, ids, list(uploads), console, notices)
+        records = run_records(run, ids, list(uploads), console, notices, is_update=bool(mark["wandb_synced"]))
         files: Files = {f"files/{path}": [content] for path, content in uploads.items()}
         files["files/.keep"] = []  # without the folder, `wandb sync` uploads no start time
         return files | {f"run-{mark['wandb_id']}.wandb": framed(records)}  # last, as it makes the folder a run
@@ -95,6 +105,22 @@ class WandbWriter(FolderWriter):
     @cached_property
     def _ids_here(self) -> set[str]:
         return {file.stem.removeprefix("run-") for file in self.root.glob("*/run-*.wandb")}
+
+
+def _folder_name(run: Run, wandb_id: str) -> str:
+    return f"offline-run-{datetime.fromtimestamp(run.start_time or 0):%Y%m%d_%H%M%S}-{wandb_id}"
+
+
+def _was_synced(stored: Stored) -> bool:
+    """In this version or an earlier one, wholly or in part."""
+    return bool(stored.mark.get("wandb_synced")) or _has(stored, ".synced") or _has(stored, ".syncstate")
+
+
+def _has_same_history(run: Run, stored: Stored) -> bool:
+    """Whether the run has the stored points at the start of its curves, and began at the same time."""
+    points = Outline.parse(stored.mark["points"])
+    is_same_start = Path(stored.location).name == _folder_name(run, _wandb_id(stored.location)) or TIME_TAG in run.tags
+    return is_same_start and points.lists_all and points.begins(run.series)
 
 
 def _wandb_id(location: str) -> str:

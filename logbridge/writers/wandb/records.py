@@ -25,9 +25,12 @@ _STDOUT = 1
 
 
 def run_records(
-    run: Run, ids: dict[str, str], uploads: list[str], console: bytes, notices: list[Notice]
+    run: Run, ids: dict[str, str], uploads: list[str], console: bytes, notices: list[Notice], is_update: bool
 ) -> Iterator[bytes]:
-    """`ids` are the `run_id` and `project`, and `uploads` are paths in the run's `files` folder."""
+    """`ids` are the `run_id` and `project`, and `uploads` are paths in the run's `files` folder.
+
+    With `is_update`, the run is on the service already, where people may have changed its name, tags and notes.
+    """
     curves, params = (renamed(names, _unreserved) for names in (run.series, run.params))
     notices += renaming_notices(curves | params, "W&B keeps the name for itself")
     series = {curves[name]: curve for name, curve in run.series.items()}
@@ -40,14 +43,15 @@ def run_records(
     runtime = max(0, (run.end_time or 0) - start)
 
     kept = {name: getattr(run, name) for name in ("tags", "status", "start_time", "end_time", "step_from", "group")}
-    kept |= {"curves": originals(curves), "params": originals(params), "step_shift": shift}
+    kept |= {"curves": originals(curves), "params": originals(params), "step_shift": shift, "name": run.name}
     about = _about(run, notices) | {
         **ids,
         "config": _updates({params[name]: value for name, value in run.params.items()}),
         "start_time": _time(start),
         "logbridge": json.dumps({"version": 1, **kept, "notes": list(map(asdict, run.notes))}),
     }
-    yield _record(run=about)
+    left_alone = ("display_name", "tags", "notes") if is_update else ()
+    yield _record(run={name: value for name, value in about.items() if name not in left_alone})
     # A record is of the last kind that its reader knows. Old releases of `wandb sync` stop at one of no known kind.
     yield _record(config={"update": []}) + _record(environment={"started_at": _time(start), "writer_id": ids["run_id"]})
     yield from (_record(metric={"name": name, "step_metric": axis}) for name, axis in _epoch_axes(series))

@@ -24,7 +24,7 @@ _REFUSED = re.compile(r"[^\w.\- ]+" if os.name == "nt" else r"[^\w.\- :]+")
 
 
 @dataclass(frozen=True)
-class Layout:
+class Entities:
     """`record` is what reading the run back needs, and which tags are logbridge's rather than a person's."""
 
     series: dict[str, Series]
@@ -35,7 +35,7 @@ class Layout:
     notices: list[Notice]
 
 
-def layout(run: Run, attachments: list[Attachment], parent_id: str | None = None) -> Layout:
+def entities_of(run: Run, attachments: list[Attachment], parent_id: str | None = None) -> Entities:
     curves, params, tag_keys = (renamed(names, valid_key) for names in (run.series, run.params, run.tags))
     notices = renaming_notices(curves | params | tag_keys, "MLflow does not take such names")
     texts = {params[name]: _cut(str(value), _PARAM_LENGTH) for name, value in run.params.items()}
@@ -67,7 +67,7 @@ def layout(run: Run, attachments: list[Attachment], parent_id: str | None = None
         "group": run.group,
         "wrote": tags,
     }
-    return Layout(
+    return Entities(
         {curves[name]: curve for name, curve in run.series.items()}, texts, tags, record, attachments, notices
     )
 
@@ -82,7 +82,7 @@ def valid_key(name: str) -> str:
     return key or "_"
 
 
-def added_by_people(tags: dict[str, str], new: Layout) -> dict[str, str]:
+def added_by_people(tags: dict[str, str], new: Entities) -> dict[str, str]:
     """The tags of a stored run that a person set or edited, which its next version keeps."""
     if not (wrote := unpack(RECORD, tags).get("wrote")):
         return {}

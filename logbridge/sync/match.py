@@ -1,0 +1,220 @@
+"""Finds which stored run a run is.
+
+A wrong match mixes two trainings and a missed one loses nothing, so a doubtful run is written as a new one.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from logbridge.loading.agreement import matches, prove_one_run
+from logbridge.model.errors import DestinationError, SourceError
+from logbridge.model.run import Run
+from logbridge.sources.layout import is_settings, path_of, run_folder, stem
+from logbridge.sources.opening import open_source
+from logbridge.sync.destination import Destination
+from logbridge.sync.files import FileRecord, content_of_records, files_of, hash_starts, lost_files, single_files
+from logbridge.sync.overlap import carries_on, contradicts, shares_points
+from logbridge.sync.receipt import VERSION, Entry, Receipt, short_hash
+from logbridge.sync.request import Request
+
+_MOST_FILES_TRIED = 10
+_VALUES_SAMPLED = 50
+
+
+@dataclass(frozen=True)
+class Match:
+    entry: Entry | None = None
+    lost: Sequence[FileRecord] = ()
+    """The entry's files that the source no longer has whole."""
+    is_outgrown: bool = False
+    """The source is an old copy of a log that has since been converted at a greater length."""
+    is_snapshot: bool = False
+    """The entry was read from such a copy, which is still there."""
+    obsolete: Sequence[Entry] = ()
+    """Further copies, and runs that only another reading of the source gave. They go once this run is whole."""
+    taken_keys: frozenset[str] = frozenset()
+
+
+@dataclass
+class Matcher:
+    """For the runs of one source, in one destination."""
+
+    destination: Destination
+    request: Request
+    runs: Sequence[Run]
+    _heirs: dict[str, Run] = field(default_factory=dict)
+
+    def match(self, run: Run, new: Receipt) -> Match:
+        assert run.identity
+        files = [*dict.fromkeys([*files_of(run), *single_files(files_of(run))])]
+        logs = [FileRecord.of(file) for file in files if file is files[0] or not is_settings(path_of(file))]
+        ids = self.destination.related_ids(logs) - run.identity.siblings | {run.id}
+        found = [entry for run_id in sorted(ids) for entry in self.destination.entries(run_id)]
+        if newer := next((one for one in found if one.receipt.version > VERSION), None):
+            raise DestinationError(f"{newer.stored.location} was written by a newer logbridge: upgrade to convert it")
+        family = [one for one in found if one.receipt.id == run.id]
+        for file in files if len(found) > 1 else ():
+            with suppress(SourceError):
+                hash_starts(file, (one.receipt.main.length for one in found))
+        same_file = [one for one in found if one.receipt.main.length and any(map(one.receipt.main.begins, files))]
+        same_points = [one for one in family if _has_same_points(run, one.receipt)]
+        alike = [one for one in found if (one in same_file or one in same_points) and self._fits(run, new, one)]
+        own = [one for one in alike if one in family]
+        reread = [one for one in alike if one not in family and self._heir_of(one, run) is run]
+        entry = (
+            max(own, key=lambda one: _closeness(one, new), default=None)
+            or min(reread, key=lambda one: (one.stored.deleted, one.receipt.part), default=None)
+            or next((one for one in family if self._was_joined(run, one)), None)
+        )
+        if not entry and (grown := next((one for one in family if self._has_outgrown(run, new, one)), None)):
+            return Match(grown, is_outgrown=True)
+        entry = entry or next((one for one in found if self._is_rest_of(run, new, logs, one)), None)
+        if not entry:
+            return Match(taken_keys=frozenset(one.receipt.key for one in found))
+        copies = [one for one in own if one.receipt.key == entry.receipt.key]
+        others = [*copies, *(one for one in reread if self.request.options.replace or not self._lost(run, one.receipt))]
+        obsolete = [one for one in others if one is not entry and not one.stored.deleted]
+        is_snapshot = _is_elsewhere(new, entry.receipt) and _is_still_there(entry.receipt)
+        return Match(entry, self._lost(run, entry.receipt), False, is_snapshot, obsolete)
+
+    def _lost(self, run: Run, old: Receipt) -> list[FileRecord]:
+        if not files_of(run):
+            return []
+        sources, beside = [*dict.fromkeys(single_files([*files_of(run), *self.request.sources]))], self.request.beside
+        if old.files is not None:
+            return lost_files(old.files, [*sources, *(beside[one.origin] for one in old.files if one.origin in beside)])
+        # Release 0.1 kept only the main file and one hash of them all, so look for files that give that hash.
+        sources = [
+            *dict.fromkeys([*sources, *files_of(run), *(beside.values() if len(beside) < _MOST_FILES_TRIED else ())])
+        ]
+        records = [FileRecord.of(one) for one in sources]
+        as_then = [old.main if old.main.begins(one) else now for one, now in zip(sources, records, strict=True)]
+        sizes = range(1, len(sources) + 1) if len(sources) <= _MOST_FILES_TRIED else (1, len(sources))
+        tried = (some for choice in (records, as_then) for size in sizes for some in combinations(choice, size))
+        return [] if any(content_of_records(some) == old.content for some in tried) else [FileRecord(length=1)]
+
+    def _fits(self, run: Run, new: Receipt, entry: Entry) -> bool:
+        """For a stored run whose main file, or whose points, the run begins with."""
+        old = entry.receipt
+        if _is_elsewhere(new, old) and run.identity and run.identity.basis != "id" and self._is_twin(run, new, old):
+            return False
+        # A log that was cut short may since have been filled by another training with the same seed.
+        was_cut = any(
+            one.origin == new.main.origin for one in old.files or () if old.given and one in self._lost(run, old)
+        )
+        contents = self.destination.contents(entry) if was_cut and new.result != old.given else None
+        return not (contents and contradicts(contents.run, run))
+
+    def _is_twin(self, run: Run, new: Receipt, old: Receipt) -> bool:
+        """Seeded trainings in two places can share their curves, or the start of them. Neither replaces the other."""
+        if _paths_disagree(new, old):
+            return True
+        is_there = old.written_by == self.request.import_id or _is_still_there(old)
+        if is_there and old.files is not None and old.folder_params != new.folder_params:
+            return True
+        if new.content == old.content:
+            return False
+        if is_there and not (_has_clock(run) or _is_same_job(new.path, old.path)):
+            return True
+        is_same_file = any(one.hash == old.main.hash for one in new.records)
+        if len(run.files) == 1 and not is_same_file and old.main.begins(run.files[0]):
+            return False  # a lone log that has grown may go on to state more params
+        return new.params != old.params or (is_same_file and (new.result, new.labels) != (old.result, old.labels))
+
+    def _was_joined(self, run: Run, entry: Entry) -> bool:
+        """Whether the stored run is this launch joined with later ones, which are now runs of their own."""
+        return _began_as(entry, run) and not self._lost(run, entry.receipt)
+
+    def _has_outgrown(self, run: Run, new: Receipt, entry: Entry) -> bool:
+        old = entry.receipt
+        if not (entry.stored.complete or entry.stored.deleted) or not _began_as(entry, run):
+            return False
+        return all(one.origin != new.main.origin for one in old.records if one.origin) and not _paths_disagree(new, old)
+
+    def _is_rest_of(self, run: Run, new: Receipt, logs: list[FileRecord], entry: Entry) -> bool:
+        """Whether the run is what is left of a stored one, after some of its files were deleted, cut or rotated."""
+        old = entry.receipt
+        is_in_place = any(one.origin == other.origin != "" for one in logs for other in old.records)
+        shares_a_file = any(one.hash == other.hash for one in logs for other in old.records)
+        is_timed_copy = old.id == run.id and _has_clock(run)
+        if not (is_in_place or (shares_a_file and not _is_still_there(old)) or is_timed_copy):
+            return False
+        if _paths_disagree(new, old) or not self._lost(run, old):
+            return False
+        if not (contents := self.destination.contents(entry)):
+            return False
+        stored = contents.run
+        if shares_a_file and prove_one_run(stored, run, matches(stored, run)):
+            return True
+        stated = {name: value for name, value in run.params.items() if name not in self.request.labels.params}
+        if any(str(stored.params.get(name, value)) != str(value) for name, value in stated.items()):
+            return False
+        return not contradicts(stored, run) and (
+            shares_points(stored, run) or (is_in_place and carries_on(stored, run))
+        )
+
+    def _heir_of(self, entry: Entry, run: Run) -> Run:
+        """Which of the runs that a file gives now takes the place of one that it gave in another reading."""
+        rivals = [one for one in self.runs if not set(one.files).isdisjoint(run.files)]
+        if len(rivals) > 1 and entry.receipt.key not in self._heirs:
+            contents = self.destination.contents(entry)
+            curve = max(contents.run.series.values(), key=len).values[:_VALUES_SAMPLED] if contents else np.zeros(0)
+            ranked = ((_count_held(curve, one), -abs(n - entry.receipt.part)) for n, one in enumerate(rivals, 1))
+            self._heirs[entry.receipt.key] = max(zip(ranked, rivals, strict=True), key=lambda pair: pair[0])[1]
+        return self._heirs.get(entry.receipt.key, run)
+
+
+def _has_same_points(run: Run, old: Receipt) -> bool:
+    """For a stored run with the run's id. A text log is known by its bytes alone."""
+    assert run.identity
+    if run.identity.basis != "points":
+        return run.identity.basis == "id"
+    return (old.points_as_read or old.points).begins(run.identity.series)
+
+
+def _closeness(entry: Entry, new: Receipt) -> tuple[bool, bool, bool, bool, int]:
+    stored, old = entry
+    is_equal = (new.result, new.labels) == (old.result, old.labels)
+    return not _is_elsewhere(new, old), not stored.deleted, stored.complete, is_equal, old.main.length
+
+
+def _began_as(entry: Entry, run: Run) -> bool:
+    return any(short_hash(FileRecord.of(file).hash) in entry.receipt.earlier for file in files_of(run)[:1])
+
+
+def _is_elsewhere(new: Receipt, old: Receipt) -> bool:
+    places = {one.origin for one in new.records}
+    return bool(new.main.origin and old.main.origin) and old.main.origin not in places
+
+
+def _paths_disagree(new: Receipt, old: Receipt) -> bool:
+    """True of `seed=1/train.log` and `seed=2/train.log`."""
+    return any(new.folder_params.get(name, value) != value for name, value in old.folder_params.items())
+
+
+def _is_still_there(old: Receipt) -> bool:
+    with suppress(SourceError, OSError):
+        return bool(old.path) and Path(old.path).is_file() and old.main.begins(open_source(old.path))
+    return False
+
+
+def _is_same_job(path: str, other: str) -> bool:
+    """True of `checkpoint-100/trainer_state.json` and `checkpoint-200/trainer_state.json`."""
+    jobs = {(run_folder(one), stem(one.name)) for one in (PurePosixPath(path), PurePosixPath(other))}
+    return bool(path and other) and len(jobs) == 1
+
+
+def _has_clock(run: Run) -> bool:
+    """Two trainings can print the same values, but not at the same times."""
+    return any(curve.times is not None and np.ptp(curve.times[:_VALUES_SAMPLED]) > 0 for curve in run.series.values())
+
+
+@np.errstate(over="ignore")
+def _count_held(values: np.ndarray, run: Run) -> int:
+    sought = values.astype(np.float32)  # as TensorBoard stores them
+    return max(int(np.isin(sought, curve.values.astype(np.float32)).sum()) for curve in run.series.values())
