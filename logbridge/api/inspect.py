@@ -19,8 +19,8 @@ from logbridge.model.notices import Notice
 from logbridge.model.plan import ColumnRole
 from logbridge.model.run import Run
 from logbridge.model.series import Series
-from logbridge.transform.corrections import listed, select_names
 from logbridge.transform.masking import mask_notices, mask_run, mask_text
+from logbridge.transform.names import listed, select_names
 
 TREND_LENGTH = 12
 
