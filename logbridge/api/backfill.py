@@ -33,6 +33,8 @@ def backfill(
     work = Import(call, destinations)
     report = ArchiveReport(None if dry_run else work.import_id)
     sweep(call, work, report, Imported(work, destinations, may_skip=True))
+    restarts = (notice for row in report.rows for notice in row.notices if notice.code == "restart-tensorboard")
+    report.notices += dict.fromkeys(restarts)
     for destination in () if dry_run or report.stopped else destinations:
         rows = [row for row in report.rows if row.destination == destination.name and row.outcome != "deleted"]
         if stored := [Stored(row.location, row.name, {}) for row in rows if row.location]:

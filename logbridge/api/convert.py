@@ -18,6 +18,7 @@ from logbridge.sync.outcome import RunReport
 from logbridge.sync.prepare import Labels
 from logbridge.sync.request import Request, changed_options
 from logbridge.transform.masking import mask_notices, mask_text
+from logbridge.transform.scales import mixed_scales, scales_of
 from logbridge.transform.validation import validated
 
 
@@ -29,26 +30,32 @@ def convert(
     With `dry_run`, the report says what would happen, and nothing is written.
     """
     from logbridge.api.read import read_each
+    from logbridge.api.recipe_labels import by_given_name
 
     reading, options = split_settings(settings, LABELLING)
     labels = Labels(**vars(options_from(LabelOptions, settings)))
     destinations, import_id = open_destinations(to, options, for_writing=True, dry_run=dry_run), new_import_id()
-    reports, failures = [], []
+    reports, failures, scales = [], [], []
     for location, result in read_each(sources, reading):
         try:
             if isinstance(result, SourceError):
                 raise result
             files = {origin_of(file): file for run in result for file in single_files(files_of(run))}
             asked = changed_options(reading.options_for(location))
-            reports += deliver(result, destinations, Request(import_id, options, labels, asked, beside=files))
+            for name, runs in by_given_name(location, result, reading).items():
+                named = replace(labels, name=labels.name or name)
+                reports += deliver(runs, destinations, Request(import_id, options, named, asked, beside=files))
+                scales += [
+                    (report.name, scales_of(run)) for report, run in zip(reports[-len(runs) :], runs, strict=True)
+                ]
         except NoCurvesError as error:
             failures.append(
                 Failure(mask_text(location), mask_text(error.reason), mask_notices(error.notices), error.pattern)
             )
         except SourceError as error:
             failures.append(Failure(mask_text(location), mask_text(str(error))))
-        del result  # so that a large log is not kept while the next is read
-    return _report(import_id, reports, failures, destinations)
+        result = runs = []  # so that a large log is not kept while the next is read
+    return replace(_report(import_id, reports, failures, destinations), notices=mixed_scales(scales))
 
 
 def write(runs: Run | Iterable[Run], to: str | Iterable[str], **settings: Unpack[LabelledWriteSettings]) -> Report:

@@ -10,6 +10,7 @@ from typing_extensions import Unpack
 from logbridge.api.explain import Explanation, explain_curve
 from logbridge.api.keywords import ReadSettings
 from logbridge.api.read import read_each
+from logbridge.api.recipe_labels import labelled
 from logbridge.api.why import FilePlan, plans_of, shown_plans
 from logbridge.config.settings import Reading, Sources
 from logbridge.loading.refusal import pattern_for
@@ -21,6 +22,7 @@ from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.transform.masking import mask_notices, mask_run, mask_text
 from logbridge.transform.names import listed, select_names
+from logbridge.transform.scales import mixed_scales, scales_of
 
 TREND_LENGTH = 12
 
@@ -66,6 +68,8 @@ class Inspection:
     """By source."""
     why_refused: dict[str, list[FilePlan]] = field(default_factory=dict)
     """If asked for, the decisions about each source that gave no run."""
+    notices: list[Notice] = field(default_factory=list)
+    """What concerns several runs."""
 
     def curves_named(self, glob: str) -> list[tuple[Run, str]]:
         """Return each curve that a name or glob selects, with its run. Raises `SettingsError` if there is none."""
@@ -86,7 +90,11 @@ class Inspection:
             }
             for source, error in self.failures.items()
         ]
-        return {"runs": strict([_run_json(one) for one in self.runs]), "failures": strict(failures)}
+        return {
+            "runs": strict([_run_json(one) for one in self.runs]),
+            "failures": strict(failures),
+            "notices": _notices_json(self.notices),
+        }
 
 
 def inspect(
@@ -110,7 +118,7 @@ def inspect(
             if why and isinstance(result, NoCurvesError):
                 inspection.why_refused[location] = shown_plans(result.plans.items())
             continue
-        for run in map(mask_run, result):
+        for run in map(mask_run, labelled(location, result, reading)):
             curves = [_summary(name, run.series[name], role) for name, role in run.roles.items() if run.series[name]]
             explained = [explain_curve(run, name, all) for name in _selected(run, explain)] if explain else []
             plans = plans_of(run) if why else []
@@ -118,6 +126,7 @@ def inspect(
             recipe = reading.recipe_for(location if file.kind == "store" else file.location)
             path = str(recipe.path) if recipe else None
             inspection.runs.append(RunSummary(replace(run, plans={}), path, curves, explained, plans))
+    inspection.notices.extend(mixed_scales((one.run.name, scales_of(one.run)) for one in inspection.runs))
     if explain:
         inspection.curves_named(explain)
     return inspection

@@ -24,13 +24,19 @@ class ReadSettings(TypedDict, total=False):
     include: str | Sequence[str] | None
     exclude: str | Sequence[str] | None
     rename: Mapping[str, str] | None
-    names: Literal["split", "printed"] | None
+    names: Literal["split", "printed", "common"] | None
     step_from: str | None
     step_scale: float | None
     step_offset: int | None
     single_run: bool | None
     start_time: str | float | date | None
     split_runs: bool | None
+    scale: Mapping[str, float] | None
+    reduce: Literal["last", "mean"] | None
+    path_params: str | Sequence[str] | None
+    param_patterns: str | Sequence[str] | None
+    drop_params: str | Sequence[str] | None
+    rename_params: Mapping[str, str] | None
     recipe: str | PathLike[str] | None
 
 
@@ -41,6 +47,7 @@ class WriteSettings(TypedDict, total=False):
     attach: Literal["none", "ends", "full"] | None
     keep_secrets: bool | None
     replace: bool | None
+    best: bool | None
 
 
 class LabelledWriteSettings(WriteSettings, total=False):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing_extensions import Unpack
 
 from logbridge.api.keywords import ReadSettings
+from logbridge.api.recipe_labels import labelled
 from logbridge.config.settings import Reading, Sources, as_list
 from logbridge.loading.finding import Search, find_one
 from logbridge.loading.load import read_found
@@ -19,11 +20,11 @@ def read(sources: Sources, **settings: Unpack[ReadSettings]) -> list[Run]:
 
     Raises `SourceError` for the first source that fails. Credentials are masked on writing, not here.
     """
-    runs = []
-    for _, result in read_each(sources, Reading(settings)):
+    runs, reading = [], Reading(settings)
+    for location, result in read_each(sources, reading):
         if isinstance(result, SourceError):
             raise result
-        runs += result
+        runs += labelled(location, result, reading)
     return runs
 
 

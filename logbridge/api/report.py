@@ -27,3 +27,5 @@ class Report:
     failures: list[Failure]
     open_commands: dict[str, str]
     """For each destination, the shell command that shows the runs."""
+    notices: list[Notice] = field(default_factory=list)
+    """What concerns several runs."""

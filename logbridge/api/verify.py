@@ -48,7 +48,7 @@ class Comparison(Work):
 
     def take(self, job: Job, runs: list[Run], destinations: list[Destination]) -> list[Row]:
         request = self.request(job)
-        runs = prepare(runs, request.labels, self.options.keep_secrets)
+        runs = prepare(runs, request.labels, self.options.keep_secrets, self.options.best)
         return [_compared(job, run, one, request, runs) for run in runs for one in destinations]
 
 

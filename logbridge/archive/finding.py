@@ -13,6 +13,7 @@ from logbridge.loading import finding
 from logbridge.loading.path_params import params_of
 from logbridge.sources.walk import Passed
 from logbridge.sync.prepare import Labels
+from logbridge.transform.params import from_paths
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Group(finding.FileGroup):
     @property
     def path_params(self) -> dict[str, Any]:
         """The params that reading will take from its path. A rename that changes them changes the run."""
-        return params_of(self.files)
+        return params_of(self.files) | from_paths(self.files, self.options.path_params)
 
 
 def find(
@@ -46,7 +47,7 @@ def find(
     names_by_project: dict[str | None, UniqueNames] = defaultdict(UniqueNames)
     for place, name in enumerate(names):
         path, files = PurePosixPath(name), found[name].files
-        labels = templates.fill(path, root)
+        labels = templates.over(settings.labels_for(*(file.location for file in files))).fill(path, root)
         if labels.name:
             labels = replace(labels, name=names_by_project[labels.project].claim(labels.name))
         taken = names[place + 1 : bisect(names, name + "0")]  # `-` and `/` sort before `0`

@@ -8,6 +8,7 @@ from typing import Any
 
 from logbridge.loading.path_params import pairs_in
 from logbridge.model.errors import SettingsError
+from logbridge.model.options import LabelOptions
 from logbridge.model.run import Run
 from logbridge.sources.layout import path_of, run_name, stem
 from logbridge.sync.prepare import Labels
@@ -25,6 +26,10 @@ class Templates:
     project: str | None = None
     tags: dict[str, str] = field(default_factory=dict)
     params: dict[str, Any] = field(default_factory=dict)
+
+    def over(self, recipe: LabelOptions) -> "Templates":
+        """These templates, with a recipe's where they give none."""
+        return Templates(self.name or recipe.name, self.project, recipe.tags | self.tags, recipe.params | self.params)
 
     def check(self, paths: Iterable[PurePosixPath]) -> None:
         """Refuse a field that none of the paths can fill, before a misspelling names thousands of runs."""

@@ -42,6 +42,8 @@ class ArchiveReport:
     unsynced: list[str] = field(default_factory=list)
     """From `verify`: the W&B runs that `wandb sync` has yet to upload."""
     open_commands: dict[str, str] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    """What concerns several runs."""
 
     @property
     def ok(self) -> bool:

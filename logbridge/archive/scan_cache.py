@@ -16,8 +16,9 @@ from logbridge.loading.continuation import Link, Span
 from logbridge.model.digests import digest
 from logbridge.sync.receipt import release
 from logbridge.sync.request import changed_options
+from logbridge.transform.scales import Scale
 
-_FILE_NAME = "surveys-2.sqlite"
+_FILE_NAME = "surveys-3.sqlite"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Survey:
     matched: list[str] = field(default_factory=list)
     """The user's patterns that matched."""
     link: Link | None = None
+    scales: dict[str, Scale] = field(default_factory=dict)
+    """Whether each accuracy or the like is a percentage or a fraction."""
 
 
 class Surveys:

@@ -17,6 +17,7 @@ from logbridge.loading.pattern_check import PatternCheck
 from logbridge.model.run import Run
 from logbridge.sync.files import origin_of
 from logbridge.transform.masking import mask_text
+from logbridge.transform.scales import Scale, mixed_scales
 
 UPLOADS = 4
 _MOST_AHEAD = 256  # groups that may be read while an earlier one is still under way
@@ -63,6 +64,7 @@ class _Sweep:
         self._early: dict[Group, tuple[Survey, list[Run]] | None] = {}
         self._originals: dict[tuple[str, str], Group] = {}
         self._neighbours: Counter[tuple[str, ...]] = Counter()
+        self._scales: list[tuple[str, dict[str, Scale]]] = []
         self._runs_found = self._points_held = 0
 
     def run(self, groups: list[Group]) -> None:
@@ -77,6 +79,7 @@ class _Sweep:
         if self.dispatcher.stopped:
             return
         self._patterns.finish()
+        self.report.notices += mixed_scales(self._scales)
         self._release_waiting()
         self.dispatcher.run()
 
@@ -125,9 +128,10 @@ class _Sweep:
         self.call.progress(self.report)
         if not survey.points:
             return self._done(job, [job.row(NOT_A_LOG, reason=survey.reason)])
-        identity = survey.content, str(sorted(group.path_params.items()))
+        identity = survey.content, str(sorted((group.path_params | group.labels.params).items()))
         if survey.content and (original := self._originals.setdefault(identity, group)) is not group:
             return self._done(job, self.work.copies(job, f"a copy of {mask_text(str(original.path))}"))
+        self._scales.append((str(group.path), survey.scales))
         runs = sum(points >= self.work.min_points for points in survey.points)
         if self.call.limit is not None and self._runs_found + runs > self.call.limit:
             job = replace(job, most_runs=max(0, self.call.limit - self._runs_found))

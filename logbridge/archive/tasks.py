@@ -23,6 +23,7 @@ from logbridge.sync.destination import Destination
 from logbridge.sync.files import content_of
 from logbridge.sync.request import Request, changed_options
 from logbridge.transform.masking import mask_text
+from logbridge.transform.scales import scales_of
 from logbridge.transform.thinning import thin
 
 _SAYS_WHERE = re.compile(r"(MLFLOW|WANDB)_(TRACKING_URI|EXPERIMENT_NAME|EXPERIMENT_ID|DIR|PROJECT|ENTITY)")
@@ -77,7 +78,8 @@ class Work(ABC):
             return Survey(reason=_why_no_run(group, error), matched=matched_patterns(error.notices)), []
         matched = matched_patterns([notice for run in runs for notice in run.notices])
         content = content_of(group.files) if all(file.kind == "file" for file in group.files) else ""
-        return Survey([*map(points_of, runs)], "", content, matched, link_between_groups(runs)), runs
+        scales = {name: scale for run in runs for name, scale in scales_of(run).items()}
+        return Survey([*map(points_of, runs)], "", content, matched, link_between_groups(runs), scales), runs
 
     def finish(self, job: Job) -> list[Row]:
         """The second task, once it is known which groups make the job."""
@@ -92,6 +94,7 @@ class Work(ABC):
     def request(self, job: Job) -> Request:
         group = job.groups[0]
         own = {"join": not group.join and "no", "min_points": self.min_points, "max_points": self.max_points}
+        own["captured"] = str(group.path_params) if group.options.path_params else None  # a move may change them
         reading = changed_options(group.options) | {name: value for name, value in own.items() if value}
         is_whole = job.most_runs is None
         return Request(self.import_id, self.options, group.labels, reading, job.files, is_whole, job.beside)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from logbridge.cli.convert import show_open_commands
-from logbridge.cli.terminal import LOUD, console, counted, inert, one_line, print_json, say
+from logbridge.cli.terminal import LOUD, console, counted, inert, one_line, print_json, say, show_overall_notices
 
 if TYPE_CHECKING:
     from logbridge.archive.report import ArchiveReport, Row
@@ -88,6 +88,7 @@ def _show(report: ArchiveReport, settings: dict[str, Any], as_json: bool) -> Non
         _show_faults(report.rows)
         _show_changes(report.rows, settings.get("dry_run", False))
         _show_gaps(report.rows)
+        show_overall_notices(report.notices)
         _show_listed("Not yet synced:", report.unsynced)
         show_open_commands(report.open_commands)
         if settings.get("dry_run"):

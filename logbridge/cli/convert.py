@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from logbridge.cli.options import Command, json_option, label_options, read_options, sources_argument, write_options
-from logbridge.cli.terminal import counted, inert, one_line, print_json, say, show_failure, show_labelled, show_notices
+from logbridge.cli.terminal import (
+    counted,
+    inert,
+    one_line,
+    print_json,
+    say,
+    show_failure,
+    show_labelled,
+    show_notices,
+    show_overall_notices,
+)
 from logbridge.cli.undo import show_undo_command
 
 if TYPE_CHECKING:
@@ -68,6 +78,7 @@ def show_runs(report: Report, outcomes: bool = True) -> None:
             _show_outcomes(run)
     if len(report.runs) > 1:
         say(f"\n{counted(len(report.runs), 'run')}, {counted(sum(run.points for run in report.runs), 'point')}")
+    show_overall_notices(report.notices)
 
 
 def show_failures(report: Report) -> None:

@@ -9,7 +9,16 @@ import click
 
 from logbridge.cli.convert import headline
 from logbridge.cli.options import Command, json_option, read_options, sources_argument
-from logbridge.cli.terminal import counted, one_line, print_json, say, show_error, show_labelled, show_notices
+from logbridge.cli.terminal import (
+    counted,
+    one_line,
+    print_json,
+    say,
+    show_error,
+    show_labelled,
+    show_notices,
+    show_overall_notices,
+)
 
 if TYPE_CHECKING:
     from logbridge.api.inspect import Inspection, RunSummary
@@ -61,6 +70,7 @@ def inspect(
             if index:
                 say(err=False)
             _show_run(summary, show_all)
+        show_overall_notices(inspection.notices, err=False)
     else:
         if why:
             _show_why(inspection, show_all)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 LABELS = {"info": "note", "unread": "not read"}
 LOUD = ("unread", "damaged")
+WARNINGS = ("mixed-scales",)
 SAMPLE_LENGTH = 300
 
 
@@ -75,6 +76,13 @@ def show_notices(notices: Iterable[Notice], err: bool = True) -> None:
         show_labelled(LABELS.get(notice.kind, notice.kind), notice.message + _details(notice), err, colour)
         if notice.kind == "unread" and notice.sample:
             _show_unread(notice.sample, err)
+
+
+def show_overall_notices(notices: Iterable[Notice], err: bool = True) -> None:
+    """Notices about several runs, set apart from those of the last run."""
+    for index, notice in enumerate(notices):
+        label = click.style("Warning:", fg="yellow", bold=True) if notice.code in WARNINGS else "Note:"
+        say("\n" * (not index) + f"{label} {one_line(notice.message, 1000)}", err)
 
 
 def _details(notice: Notice) -> str:

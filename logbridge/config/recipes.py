@@ -33,8 +33,8 @@ class Recipe:
         """What globs are matched against: a source's path from the recipe's folder, and a folder's own files."""
         if "://" in location:
             return [location.rpartition("://")[2]]
-        path = _absolute(location)
-        root = self.path.parent if path.is_relative_to(self.path.parent) else Path.cwd()
+        path = absolute(location)
+        root = glob_root(self.path, path)
         relative = (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
         with suppress(OSError):
             return [f"{relative}/", *(f"{relative}/{file.name}" for file in path.iterdir() if file.is_file())]
@@ -52,7 +52,7 @@ def nearest_recipe(location: str, known: dict[Path, Recipe | None]) -> Recipe | 
                 known[folder] = at_or_above(folder.parent) if folder.parent != folder else None
         return known[folder]
 
-    return None if "://" in location else at_or_above(_absolute(location))
+    return None if "://" in location else at_or_above(absolute(location))
 
 
 def load_recipe(path: Path) -> Recipe:
@@ -93,10 +93,15 @@ def load_recipe(path: Path) -> Recipe:
             _section(table)
             _matcher(glob)
     by_glob = {glob: settings(table, "path", glob) for glob, table in sections.items()}
-    return Recipe(_absolute(path), settings(document), by_glob)
+    return Recipe(absolute(path), settings(document), by_glob)
 
 
-def _absolute(path: str | Path) -> Path:
+def glob_root(recipe: Path, source: Path) -> Path:
+    """The folder from which a recipe's globs name a source."""
+    return recipe.parent if source.is_relative_to(recipe.parent) else Path.cwd()
+
+
+def absolute(path: str | Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (resolve would follow a linked log away from its recipe)
 
 

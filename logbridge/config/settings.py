@@ -9,7 +9,7 @@ from logbridge.config.recipes import Recipe, load_recipe, nearest_recipe
 from logbridge.config.values import checked, require_known, with_opposites
 from logbridge.model.declaring import Option, options_of
 from logbridge.model.option_parsers import path_texts
-from logbridge.model.options import READING, WRITING, ReadOptions, WriteOptions
+from logbridge.model.options import LABELLING, READING, WRITING, LabelOptions, ReadOptions, WriteOptions
 
 Location = str | os.PathLike[str]
 Sources = Location | Iterable[Location]
@@ -31,12 +31,18 @@ class Reading:
 
     def options_for(self, location: Location, *more: Location) -> ReadOptions:
         """The options for one source, or for the files that make one run."""
-        recipe = self.recipe_for(location)
-        layers = recipe.settings_for(as_list([location, *more])) if recipe else []
-        merged = _merged([*layers, self._given])
+        merged = _among(_merged([*self._layers(location, *more), self._given]), READING)
         if start := merged.get("start_time"):
             merged["start_time"] = start.replace(tzinfo=start.tzinfo or merged.get("tz")).timestamp()
         return ReadOptions(**merged)
+
+    def labels_for(self, location: Location, *more: Location) -> LabelOptions:
+        """The name, tags and params that a recipe gives the run of these files."""
+        return LabelOptions(**_among(_merged(self._layers(location, *more)), LABELLING))
+
+    def _layers(self, location: Location, *more: Location) -> list[dict[str, Any]]:
+        recipe = self.recipe_for(location)
+        return recipe.settings_for(as_list([location, *more])) if recipe else []
 
 
 def options_from(cls: type[T], settings: Mapping[str, Any]) -> T:

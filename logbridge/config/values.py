@@ -78,6 +78,8 @@ def _converted(value: Any, option: Option) -> Any:
         if not math.isfinite(value):
             raise ValueError(value)
         value = int(value) if option.type is int and value.is_integer() else float(value)
+    elif isinstance(value, dict) and not all(math.isfinite(one) for one in value.values() if isinstance(one, float)):
+        raise ValueError(value)
     try:
         return msgspec.convert(value, constrained(option.type, option.limits))
     except msgspec.ValidationError as error:
@@ -101,3 +103,8 @@ def _try_out(name: str, value: Any) -> None:
 
         for pattern in value:
             Pattern(pattern)
+    elif name in ("path_params", "param_patterns") and value:
+        from logbridge.config.captures import capture
+
+        for template in value:
+            capture(template, name == "path_params")

@@ -56,6 +56,9 @@ class RunBuilder:
             if named.keys() - {"epoch"}:
                 repeats = {k: int(v[rows.start]) for k, v in axis.launches.repeats.items() if not np.ptp(v[rows])}
                 run = Run(self._said.name, resolve_overlaps(_series(named)), _constants(spans) | settings | repeats)
+                if self._options.step_from == "epoch" and axis.unit == "batch" and "epoch" not in run.series:
+                    # No epoch is printed, but the batches start again with each.
+                    run.series |= resolve_overlaps({"epoch": Series(axis.steps[rows], axis.cycles(rows))})
                 run.step_from = (
                     self._options.step_from
                     if axis.counter and axis.counter.name == self._options.step_from

@@ -30,6 +30,11 @@ class Axis:
         """What some rows' steps add to their printed counts."""
         return self.steps[rows] - (self.counter.values[rows].astype(np.int64) if self.counter else 0)
 
+    def cycles(self, rows: slice) -> Ints:
+        """How many times the counter has started, by each of some rows."""
+        assert self.counter
+        return np.cumsum(np.append(True, falls(self.counter.values[rows])), dtype=np.int64)
+
     def row_at(self, positions: Ints) -> Ints:
         """The training row that the log had reached at some positions, or else the first."""
         return latest(self.positions, positions).clip(0)

@@ -35,7 +35,9 @@ class ReadOptions:
     rename: dict[str, str] = option(
         {}, "Rename a curve, or many as in 'val/*=eval/*'.", "OLD=NEW", expects="a table of old and new names"
     )
-    names: Literal["split", "printed"] = option("split", "'printed' adds no train/ or val/ prefixes.")
+    names: Literal["split", "printed", "common"] = option(
+        "split", "'printed' adds no train/ or val/ prefixes. 'common' gives synonyms one name, and one scale."
+    )
     step_from: str | None = option(None, "Take the step from this counter or curve, such as epoch.", "NAME")
     step_scale: float = option(1, "Multiply the steps.", "X", limits={"gt": 0})
     step_offset: int = option(
@@ -50,6 +52,22 @@ class ReadOptions:
         expects="a time such as 2024-06-01T09:30, or Unix seconds",
     )
     split_runs: bool = option(False, "Start a new run wherever the counter restarts.")
+    scale: dict[str, float] = option(
+        {}, "Multiply curves' values, as in 'acc=0.01'.", "GLOB=FACTOR", expects="a table of globs and finite numbers"
+    )
+    reduce: Literal["last", "mean"] = option("last", "Which value a step gets that several points move to.")
+    path_params: tuple[str, ...] = option((), "Take params from a path like '{model}_lr{lr}_seed{seed}'.", "TEMPLATE")
+    param_patterns: tuple[str, ...] = option(
+        (), "Take params from a line like 'Using {gpus} GPUs'.", "TEXT", flags=("--param-pattern",)
+    )
+    drop_params: tuple[str, ...] = option((), "Leave out these params.", "GLOB", flags=("--drop-param",))
+    rename_params: dict[str, str] = option(
+        {},
+        "Rename a param, or many as in 'optim.*=*'.",
+        "OLD=NEW",
+        flags=("--rename-param",),
+        expects="a table of old and new names",
+    )
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,7 @@ class WriteOptions:
     )
     keep_secrets: bool = option(False, "Do not mask tokens, keys and passwords.")
     replace: bool = option(False, "Write exactly what the source gives now, even if it has shrunk.")
+    best: bool = option(False, "Add each metric's best value and its step to the tracker's table of runs.")
 
 
 @dataclass(repr=False, eq=False)
@@ -83,7 +102,7 @@ class LabelOptions:
 
 _RECIPE_HELP = "A TOML file of these settings. Default: the logbridge.toml beside a source or above it."
 
-RECIPE_KEYS = options_of(ReadOptions)
 READING = options_of(ReadOptions) | {"recipe": Option("recipe", Path, None, _RECIPE_HELP, "FILE", parse=path)}
 WRITING = options_of(WriteOptions)
 LABELLING = options_of(LabelOptions)
+RECIPE_KEYS = options_of(ReadOptions) | LABELLING

@@ -36,7 +36,7 @@ def new_import_id() -> str:
 
 
 def deliver(runs: list[Run], destinations: Sequence[Destination], request: Request) -> list[RunReport]:
-    runs = prepare(runs, request.labels, request.options.keep_secrets)
+    runs = prepare(runs, request.labels, request.options.keep_secrets, request.options.best)
     matchers = [Matcher(one.in_project(request.labels.project), request, runs) for one in destinations]
     attach = lru_cache(maxsize=1)(partial(attachments, options=request.options))
     groups = [tuple(request.sources or run.files) for run in runs]

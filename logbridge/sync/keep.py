@@ -13,6 +13,7 @@ from logbridge.model.series import Series
 from logbridge.sync.contents import Contents
 from logbridge.sync.overlap import same_at_shared_steps
 from logbridge.transform.attachments import END_BYTES
+from logbridge.transform.best import has_best, with_best, without_best
 from logbridge.writers.base import Attachment
 
 _NAMED = 3
@@ -21,7 +22,8 @@ _ENDINGS = ("finished", "failed")
 
 def keep(stored: Contents, given: Contents, takes_new_names: bool) -> tuple[Contents, str]:
     """Both together, and in words what only `stored` has. If that is nothing, `given` comes back as it is."""
-    old, new = stored.run, given.run
+    is_ranked = has_best(given.run)  # the best value may be among the kept points, so it is worked out again
+    old, new = (without_best(one.run) if is_ranked else one.run for one in (stored, given))
     series, points = _curves(old, new, takes_new_names)
     params = [name for name in old.params if name not in new.params]
     attachments, files = _attachments(stored.attachments, given.attachments, is_only_longer=not points)
@@ -48,7 +50,7 @@ def keep(stored: Contents, given: Contents, takes_new_names: bool) -> tuple[Cont
         end_time=new.end_time if is_further else old.end_time or new.end_time,
         group=new.group or old.group,
     )
-    return Contents(run, attachments), "; ".join(kept) or f"the status {status}"
+    return Contents(with_best(run) if is_ranked else run, attachments), "; ".join(kept) or f"the status {status}"
 
 
 def listed(names: list[str]) -> str:

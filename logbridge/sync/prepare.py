@@ -6,6 +6,7 @@ from typing import Any
 from logbridge.loading.identity import identify
 from logbridge.model.digests import digest
 from logbridge.model.run import Run
+from logbridge.transform.best import with_best
 from logbridge.transform.masking import mask_run
 from logbridge.transform.validation import validated
 
@@ -21,7 +22,7 @@ class Labels:
     params: dict[str, Any] = field(default_factory=dict)
 
 
-def prepare(runs: list[Run], labels: Labels, keep_secrets: bool) -> list[Run]:
+def prepare(runs: list[Run], labels: Labels, keep_secrets: bool, best: bool = False) -> list[Run]:
     """Copies of one source's runs, ready to write. Where several get one name, they are numbered."""
     prepared = []
     if labels.name and len(runs) > 1:
@@ -33,6 +34,7 @@ def prepare(runs: list[Run], labels: Labels, keep_secrets: bool) -> list[Run]:
             name = labels.name and (labels.name if len(runs) == 1 else f"{labels.name}-{number}")
             tags, params = run.tags | labels.tags, run.params | labels.params
             run = validated(replace(run, name=name or run.name, tags=tags, params=params))
+        run = with_best(run) if best else run
         prepared.append(run if keep_secrets else mask_run(run))
     return prepared
 

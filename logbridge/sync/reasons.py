@@ -9,6 +9,12 @@ from logbridge.sync.receipt import Receipt
 
 _CHANGES_SHOWN = 5
 _FLAGS = {"patterns": "pattern", "tags": "tag", "params": "param", "join": "no-join"}
+_FLAGS |= {
+    "captured": "path-params",
+    "param_patterns": "param-pattern",
+    "drop_params": "drop-param",
+    "rename_params": "rename-param",
+}
 
 
 def causes(old: Receipt, new: Receipt, lost: Sequence[FileRecord], is_forced: bool) -> list[str]:

@@ -35,6 +35,7 @@ class Request:
         labels, options = self.labels, self.options
         asked = vars(labels) | {"project": labels.project or options.project, "keep_secrets": options.keep_secrets}
         asked["attach"] = options.attach != "ends" and options.attach
+        asked["best"] = options.best
         given = {name: value for name, value in asked.items() if value} | dict(self.reading)
         return {name: digest(str(value)) for name, value in sorted(given.items())}
 

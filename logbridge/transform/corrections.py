@@ -1,22 +1,25 @@
-"""Applies the user's corrections to runs that have been read: steps, which curves stay, their names, the clock."""
+"""Applies the user's corrections to runs that have been read: scales, steps, names, params and the clock."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from logbridge.model.errors import NoCurvesError, SourceError
+from logbridge.model.errors import NoCurvesError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run
 from logbridge.model.series import Series
-from logbridge.transform.names import listed, select_names
+from logbridge.transform.names import listed, new_names, renamed, select_names, with_common_names, with_names
+from logbridge.transform.params import correct_params
+from logbridge.transform.scales import as_fractions, scaled
 from logbridge.transform.steps import restep
 
 
 def correct(runs: list[Run], options: ReadOptions) -> list[Run]:
     """The runs with every correction applied that the readers and inference have not seen to."""
     brought_back = _brought_back(runs, options.include)
-    kept = [_select(restep(run, options), options, brought_back) for run in runs]
+    runs = correct_params(runs, options)
+    kept = [_select(restep(_comparable(run, options), options), options, brought_back) for run in runs]
     kept = [
         _rename(run, options.rename) for run, whole in zip(kept, runs, strict=True) if run.series or not whole.series
     ]
@@ -24,6 +27,25 @@ def correct(runs: list[Run], options: ReadOptions) -> list[Run]:
         reason = f"{runs[0].source}: --include and --exclude leave no curve; it has {listed(runs[0].series)}"
         raise NoCurvesError(reason, runs[0].notices, runs[0].plans)
     return kept if options.start_time is None else _start_at(kept, options.start_time)
+
+
+def _comparable(run: Run, options: ReadOptions) -> Run:
+    """`--scale` and `--names common`. A glob of `--scale` may use a curve's name from before or after any renaming."""
+    is_common = options.names == "common"
+    if not (is_common or options.scale):
+        return run
+    named = with_common_names(run) if is_common else run
+    known_as = {
+        old: [old, new, *filter(None, (renamed(new, *rule) for rule in options.rename.items()))]
+        for old, new in zip(run.series, named.series, strict=True)
+    }
+    matched = {glob: [old for old in run.series if select_names(known_as[old], glob)] for glob in options.scale}
+    factors = {old: options.scale[glob] for glob in reversed(matched) for old in matched[glob]}
+    unmatched = [
+        Notice("info", f"no curve matches '{glob}'", code="no-such-curve") for glob in matched if not matched[glob]
+    ]
+    run = scaled(replace(run, notices=run.notices + unmatched), factors)
+    return with_common_names(as_fractions(run, left_alone=factors)) if is_common else run
 
 
 def _brought_back(runs: list[Run], include: tuple[str, ...]) -> dict[str, set[str]]:
@@ -65,33 +87,15 @@ def _select(run: Run, options: ReadOptions, brought_back: dict[str, set[str]]) -
 def _rename(run: Run, rules: dict[str, str]) -> Run:
     if not rules:
         return run
-    old_names: dict[str, str] = {}
-    for name in run.series:
-        new = next(filter(None, (_renamed(name, *rule) for rule in rules.items())), name)
-        if old_names.setdefault(new, name) != name:
-            raise SourceError(f"{run.source}: --rename would give both {old_names[new]} and {name} the name {new}")
+    names = new_names(run.series, rules, "--rename", run.source)
     notices = [
         Notice("info", f"no curve to rename is called '{old}'", code="no-such-curve")
         for old, new in rules.items()
-        if not any(_renamed(name, old, new) for name in run.series)
+        if not any(renamed(name, old, new) for name in run.series)
     ]
-    if changes := [f"{old} to {new}" for new, old in old_names.items() if old != new]:
+    if changes := [f"{old} to {new}" for old, new in names.items() if old != new]:
         notices.append(Notice("renamed", f"as asked: {listed(changes)}", count=len(changes), code="renamed-curves"))
-    return replace(
-        run,
-        series={new: run.series[old] for new, old in old_names.items()},
-        origins={new: run.origins[old] for new, old in old_names.items() if old in run.origins},
-        notices=run.notices + notices,
-    )
-
-
-def _renamed(name: str, old: str, new: str) -> str | None:
-    """The new name if the rule applies. A `*` in `old` stands for any text, which a `*` in `new` repeats."""
-    before, star, after = old.partition("*")
-    if not star:
-        return new if name == old else None
-    rest = name.removeprefix(before)
-    return new.replace("*", rest.removesuffix(after)) if name.startswith(before) and rest.endswith(after) else None
+    return with_names(run, names, notices)
 
 
 def _start_at(runs: list[Run], start: float) -> list[Run]:

@@ -1,10 +1,11 @@
-"""Moves a run's points to other steps."""
+"""Moves a run's points to other steps: `--step-from`, `--step-scale`, `--step-offset` and `--reduce`."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from logbridge.knowledge.vocabulary import EPOCHS, counter_word
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
@@ -13,13 +14,22 @@ from logbridge.model.series import Floats, Ints, Series
 from logbridge.transform.names import listed, select_names
 
 LAST_STEP = 2**62
+_EPOCH_WORDS = (EPOCHS | {"epo"}) - {"epochs", "e", "ep"}  # `e` may be an epsilon, and `ep` an episode
+_UNNAMED_AXES = ("list_index", "row", "an unnamed counter")
+
+Counter = Callable[[Ints], Floats]
 
 
 def restep(run: Run, options: ReadOptions) -> Run:
     other_counter = options.step_from if options.step_from != run.step_from else None
     if other_counter is None and options.step_scale == 1 and options.step_offset == 0:
         return run
-    count = _counter(run, other_counter) if other_counter else None
+    notices = list(run.notices)
+    count = None
+    if other_counter == "epoch":
+        count = _epochs(run, notices, whole=options.step_scale == 1)
+    elif other_counter:
+        count = _counter(run, other_counter)
 
     def unrounded(steps: Ints) -> Floats:
         return (count(steps) if count else steps.astype(np.float64)) * options.step_scale
@@ -30,12 +40,20 @@ def restep(run: Run, options: ReadOptions) -> Run:
             raise SourceError(f"{run.source}: the corrected steps are too large to store")
         return (scaled.astype(np.int64) if count or options.step_scale != 1 else steps) + options.step_offset
 
-    series = {name: _last_at_each(move(curve.steps), curve) for name, curve in run.series.items()}
+    averages = options.reduce == "mean"
+    series = {
+        name: _one_at_each(move(curve.steps), curve, averages and name != other_counter and not _is_epoch(name))
+        for name, curve in run.series.items()
+    }
     notes = [n if n.step is None else replace(n, step=int(move(np.array([n.step]))[0])) for n in run.notes]
-    notices = list(run.notices)
-    if lost := sum(map(len, run.series.values())) - sum(map(len, series.values())):
+    lost = sum(map(len, run.series.values())) - sum(map(len, series.values()))
+    if lost and averages:
+        message = f"points that share a step are replaced by their mean, which leaves {lost:,} fewer"
+        notices.append(Notice("info", message, count=lost, code="averaged-steps"))
+    elif lost:
         rounded = any((unrounded(curve.steps) % 1).any() for curve in run.series.values())
-        message = f"{lost:,} points that share a step with a later one" + "; try a larger --step-scale" * rounded
+        advice = "try a larger --step-scale" if rounded else "--reduce mean would average them"
+        message = f"{lost:,} points that share a step with a later one; {advice}"
         notices.append(Notice("dropped", message, count=lost, code="merged-steps"))
     scale = f" × {options.step_scale:g}" if options.step_scale != 1 else ""
     offset = f" {options.step_offset:+}" if options.step_offset else ""
@@ -43,18 +61,53 @@ def restep(run: Run, options: ReadOptions) -> Run:
     return replace(run, series=series, notes=notes, notices=notices, step_from=step_from)
 
 
-def _counter(run: Run, name: str) -> Callable[[Ints], Floats]:
-    """Maps steps to the value that the curve `name` had reached by then."""
+def _counter(run: Run, name: str) -> Counter:
     found = [name] if name in run.series else select_names(run.series, name)
     if not found:
         raise SourceError(f"{run.source}: --step-from {name} names no counter or curve; it has {listed(run.series)}")
     curve = max((run.series[name] for name in found), key=len)
     if not np.isfinite(curve.values).all() or (np.diff(curve.values) < 0).any():
         raise SourceError(f"{run.source}: --step-from {name} names a curve that does not keep rising")
+    return _reached(curve)
+
+
+def _reached(curve: Series) -> Counter:
+    """Maps steps to the value that the curve had reached by then."""
     return lambda steps: curve.values[np.maximum(np.searchsorted(curve.steps, steps, "right") - 1, 0)]
 
 
-def _last_at_each(steps: Ints, curve: Series) -> Series:
+def _epochs(run: Run, notices: list[Notice], whole: bool) -> Counter | None:
+    """Maps steps to epochs. None if the steps are epochs already. With `whole`, 0.3 is a part of epoch 1."""
+    curves = [curve.take(np.isfinite(curve.values)) for name, curve in run.series.items() if _is_epoch(name)]
+    if curve := max(curves, key=len, default=None):
+        return _reached(Series(curve.steps, np.ceil(curve.values.round(3))) if whole else curve)
+    is_keras = any(name.rpartition("/")[2] == "epoch_loss" for name in run.series) and not run.step_from
+    if is_keras or _is_epoch(run.step_from or ""):
+        return None
+    if run.step_from in _UNNAMED_AXES and (np.diff(max(run.series.values(), key=len).steps) == 1).all():
+        notices.append(Notice("guessed", "that the source has one row for each epoch", code="rows-as-epochs"))
+        return None
+    counted = f"it counts by {run.step_from}, and has" if run.step_from else "it has"
+    raise SourceError(f"{run.source}: --step-from epoch finds no epochs; {counted} {listed(run.series)}")
+
+
+def _is_epoch(name: str) -> bool:
+    """`epoch`, `trainer/current_epoch` and `Epo` are; `num_epochs` and `epoch_time` are not."""
+    last = name.rpartition("/")[2]
+    return (counter_word(last) or last.lower()) in _EPOCH_WORDS and not name.startswith("superseded/")
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _one_at_each(steps: Ints, curve: Series, averages: bool) -> Series:
+    """Of points that share a step, the last, or their mean. A mean was printed on no line."""
     moved = Series(steps, curve.values, curve.times, curve.lines)
-    repeated = steps[1:] == steps[:-1]
-    return moved.take(np.append(~repeated, True)) if repeated.any() else moved
+    if (steps[1:] > steps[:-1]).all():
+        return moved
+    moved = moved.take(np.argsort(steps, kind="stable"))  # two processes may print their epochs in turn
+    is_last = np.append(moved.steps[1:] != moved.steps[:-1], True)
+    last = moved.take(is_last)
+    if not averages:
+        return last
+    ends = np.flatnonzero(is_last) + 1
+    counts = np.diff(ends, prepend=0)
+    return Series(last.steps, np.add.reduceat(moved.values, ends - counts) / counts, last.times)

@@ -42,6 +42,16 @@ class TensorBoardWriter(FolderWriter):
         # TensorBoard takes any file with this word in its name for an event file.
         return files | {one.name.replace("tfevents", "tf-events"): [one.content] for one in attachments}
 
+    def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
+        stored = super().write(run, mark, attachments, replaces)
+        if replaces:
+            message = "restart TensorBoard if it is running: until then it also shows what it read before"
+            stored.notices.append(Notice("info", message, code="restart-tensorboard"))
+        return stored
+
+    def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
+        return super().write(run, mark, attachments, stored)
+
     def is_main_file(self, path: str) -> bool:
         return "tfevents" in path
 
