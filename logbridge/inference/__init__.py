@@ -1,6 +1,6 @@
 """Decides what a reader's observations mean, and writes each decision into the run's plan.
 
-1. Columns: each kind of row is sorted out by `splits`, `parting`, `counters`, `replays` and `sections`.
+1. Columns: each kind of row is sorted out by `splits`, `parting`, `counters`, `replays`, `results` and `sections`.
 2. Loops: `training` picks the line that paces the run, and `loops` finds its epoch and step.
 3. Runs: `resets` finds where those go back, and `runs` weighs each place. `axis` and `placing` then give the steps.
 4. Roles: `evidence` measures each column, and the table in `roles` decides what it is.
@@ -21,6 +21,7 @@ from logbridge.inference.parting import by_label, by_length, by_rank
 from logbridge.inference.placing import Placer
 from logbridge.inference.replays import closing_tables, without_replays
 from logbridge.inference.reporting import Decided, left_out, refuse
+from logbridge.inference.results import with_results
 from logbridge.inference.runs import find_launches
 from logbridge.inference.sections import in_sections, with_unmarked_passes
 from logbridge.inference.settings import off_lines, reports_progress
@@ -55,6 +56,7 @@ def templates_of(said: Observations, options: ReadOptions) -> tuple[list[Templat
     templates, copies = by_rank(templates)
     templates = [without_replays(one) for one in templates]
     if said.free_text:
+        templates = with_results(templates)
         tables = closing_tables(templates)
         return with_unmarked_passes(in_sections([one for one in templates if one not in tables])), copies + tables
     return templates, copies

@@ -25,13 +25,15 @@ class Column(Field):
 
     slot: int = 0
     loop: Loop = ""
+    acts_as_result: bool = False
 
     def __post_init__(self) -> None:
         self.base = self.name if self.verbatim else parse_name(self.name)[1]  # the tidy name, less any split
-        self.word = vocabulary.word_class(self.name)
+        self.word = "result" if self.acts_as_result else vocabulary.word_class(self.name)
         self.counter_word = vocabulary.counter_word(self.name)
         self.is_score = self.word in ("result", "rate", "score")
         self.is_cost = self.word == "score" and vocabulary.has_word(self.name, ("cost",))  # an older word for a loss
+        self.is_loss = self.is_cost or (self.word == "result" and "loss" in self.name.lower())
         self.takes_split = self.word not in ("none", "rate", "resource")
         self.is_evaluation = self.split not in (None, "train")
 
@@ -78,7 +80,8 @@ class Column(Field):
         if self.word == "estimate":
             return self.base != "eta" or self.is_whole or bool(self.values.max() > 1)
         is_length = self.counter_word in vocabulary.EPOCHS or (self.word == "counter" and not self.moves)
-        return (self.word == "label" or self.total is not None or is_length) and self.is_whole
+        is_label = self.word == "label" and not (self.decimal and vocabulary.is_setting(self.name))  # `grad scale 1.0`
+        return (is_label or self.total is not None or is_length) and self.is_whole
 
     def take(self, rows: Ints | Bools | slice) -> Column:
         part = cast(Column, super().take(rows))
@@ -99,10 +102,8 @@ class Template:
         self.measures = [one for one in self.columns if not one.is_bookkeeping]  # those that may be curves
         self.bases = frozenset(one.base for one in self.measures)
         self.has_score = any(one.is_score for one in self.measures)
-        splits = {one.split for one in self.measures if one.split or one.word == "result" or one.is_cost} or {
-            records.split
-        }
-        self.is_eval = splits.isdisjoint((None, "train"))
+        splits = {one.split for one in self.measures if one.split or one.word == "result" or one.is_cost}
+        self.is_eval = (splits or {records.split}).isdisjoint((None, "train"))
         # The counters of a `best so far` line look back.
         self.is_echo = bool(self.measures) and all(one.echo for one in self.measures)
 
@@ -114,13 +115,16 @@ class Template:
         return any(counter.moves for counter in self.counters)
 
     @property
+    def counts_training(self) -> bool:
+        return any(one.moves and (one.word == "counter" or one.role != "unknown") for one in self.counters)
+
+    @property
     def is_configuration(self) -> bool:
         """As `epochs=90, batch=32, weight_decay=0.01, iou=0.7` is."""
         words = [one.word for one in self.columns if not (one.moves and one.is_decimal)]
         options = [one for one in self.columns if vocabulary.has_word(one.name, vocabulary.OPTIONS)]
-        return (
-            len(options) + sum(word in ("setting", "size", "rate") for word in words) >= RECURS and not self.is_counting
-        )
+        settings = len(options) + sum(word in ("setting", "size", "rate") for word in words)
+        return settings >= RECURS and not self.is_counting
 
     @cached_property
     def training_words(self) -> set[str]:

@@ -29,6 +29,10 @@ class Curve:
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def rounding(self) -> float:
+        return small_rounding(self.series.values[:SAMPLED])
+
     def take(self, points: Ints | Bools) -> "Curve":
         return replace(self, series=self.series.take(points), positions=self.positions[points])
 
@@ -36,8 +40,7 @@ class Curve:
         """At how many steps two curves both have a point, and at how many of those they differ beyond rounding."""
         own, theirs = self.series, other.series
         at = np.searchsorted(theirs.steps, own.steps).clip(0, len(other) - 1)
-        rounding = max(small_rounding(one.values[:SAMPLED]) for one in (own, theirs))
-        rtol, atol = (1e-4, rounding) if len(self) > 1 else (0, 0)
+        rtol, atol = (1e-4, max(self.rounding, other.rounding)) if len(self) > 1 else (0, 0)
         is_same = np.isclose(theirs.values[at], own.values, rtol, atol, equal_nan=True)[theirs.steps[at] == own.steps]
         return len(is_same), int(np.count_nonzero(~is_same))
 
@@ -99,7 +102,7 @@ def _fits(piece: Curve, other: Curve) -> bool:
 
 
 def _joined(pieces: list[Curve], axis: Axis) -> Curve:
-    """At a step that several have, the latest line counts."""
+    """At a step that several have, the latest line counts, unless it only rounds what another gives."""
     if summaries := sum(len(piece) for piece in pieces if not piece.rows.is_pass):  # one may sum up several passes
         pieces = [piece for piece in pieces if not (piece.rows.is_pass and piece.rows.moved > 1.5 * summaries + 1)]
     curve, parts = pieces[0], [piece.series for piece in pieces]
@@ -110,7 +113,8 @@ def _joined(pieces: list[Curve], axis: Axis) -> Curve:
         series = Series(steps, values, None if np.isnan(times).all() else times)
         series.lines = np.concatenate(lines) if len(lines) == len(parts) else None
         positions, sources = np.concatenate([one.positions for one in pieces]), [one.sources[0] for one in pieces]
-        order = np.lexsort((positions, steps))
+        is_copy = [any(o.rounding < one.rounding and not one.overlap(o)[1] for o in pieces[:RECURS]) for one in pieces]
+        order = np.lexsort((positions, ~np.repeat(is_copy, list(map(len, pieces))), steps))
         curve = replace(curve, series=series, positions=positions, sources=sources)
         curve = curve.take(order[np.append(np.diff(steps[order]) != 0, True)])
     line, is_occasional = curve.rows.template, curve.column.is_evaluation or curve.base.endswith("_epoch")

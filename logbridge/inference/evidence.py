@@ -82,18 +82,13 @@ class Witness:
         pace += bool(pace and not is_inside.all() and (row[0] >= 0 or len(at) > 2 * len(axis.firsts)))
         results = list(filter(_is_result, template.measures))
         is_variant = any(one.name in self.training_names for one in template.measures)
-        if (placed.is_counted and (pace > 1 or results or is_variant)) or (
-            pace > 1 and template.epoch and template.epoch.name
-        ):
+        states_epoch = pace > 1 and template.epoch and template.epoch.name
+        if states_epoch or (placed.is_counted and (pace > 1 or results or is_variant)):
             return "counted", pace
         is_live = pace > 1 and any(one.moves or one.is_evaluation for one in results)
         is_live |= len(at) > BLOCK and template.is_counting and any(c.is_score and c.moves for c in template.measures)
-        if (
-            is_live
-            or placed.leads
-            or (results and placed.is_dump)
-            or any(c.role == "metric" for c in template.measures)
-        ):
+        is_stated = any(one.role == "metric" for one in template.measures)
+        if is_live or is_stated or placed.leads or (results and placed.is_dump):
             return "recurring", pace
         if template.is_eval and not template.under_banner and any(one.is_result for one in results):
             return "once", pace  # an evaluation may come before the first step
@@ -139,8 +134,9 @@ class Witness:
 
 def _is_result(one: Column) -> bool:
     """Whatever a line calls `val X` or `test X` is a result, in words that no vocabulary has."""
-    is_held_out = parse_name(one.name)[0] not in (None, "train") and one.word in ("other", "score")
-    return one.is_result or (is_held_out and one.is_decimal and not (one.loose or one.echo))
+    split = parse_name(one.name)[0] if one.loose or not one.is_evaluation else one.split
+    is_named = split and (split != "train" or one.moves) and not (one.loose and one.name.count(" ") > 1)
+    return one.is_result or (bool(is_named) and one.word in ("other", "score") and one.is_decimal and not one.echo)
 
 
 def _counts_up(one: Column) -> bool:

@@ -52,11 +52,8 @@ def find_loops(training: list[Template], templates: list[Template]) -> Loops:
     positions = main.positions if len(training) == 1 else positions_of(one.positions for one in training)
     epoch = _joined(training, 0) if main.epoch else _borrowed_epoch(positions, others)
     step = main.step and _joined(training, -1)
-    epoch, step = (
-        (_with_total(epoch, positions, others), step)
-        if epoch
-        else (None, step and _with_total(step, positions, others))
-    )
+    epoch = epoch and _with_total(epoch, positions, others)
+    step = _with_total(step, positions, others) if step and not epoch else step
     loops = Loops(positions, epoch, step, main.is_bar)
     # `80/80` at the end of every epoch counts nothing.
     if not step or (len(positions) > 1 and (not step.moves or (epoch and (step.values == step.total).all()))):
@@ -119,16 +116,13 @@ def _borrowed_epoch(positions: Ints, others: list[Template]) -> Column | None:
 def _with_borrowed_step(own: Loops, training: list[Template], others: list[Template]) -> Loops:
     """On the rows of the best counter that has moved on by nearly every training row."""
     main = own if len(training) == 1 else own.take(np.isin(own.positions, training[0].positions))
+    whole = own.epoch if own.epoch and own.epoch.is_whole else None
     if fits := [(one, one.step, fit) for one in others if one.step and (fit := _fit(one, one.step, main)) >= MOST]:
         lender, step, _ = min(fits, key=lambda one: (preference(one[1]), -one[2], -len(one[0])))
         is_heading = bool(lender.positions[0] < own.positions[0] and len(lender) <= len(own.positions))
-        epoch = (
-            spread(own.epoch, own.positions, lender.positions, is_heading) if own.epoch and own.epoch.is_whole else None
-        )
+        epoch = whole and spread(whole, own.positions, lender.positions, is_heading)
         return Loops(lender.positions, lender.epoch or epoch, step, lender.is_bar)
-    return replace(
-        own, step=_from_fractions(own.epoch, training + others) if own.epoch and not own.epoch.is_whole else None
-    )
+    return replace(own, step=_from_fractions(own.epoch, training + others) if own.epoch and not whole else None)
 
 
 def _fit(lender: Template, step: Column, training: Loops) -> float:
@@ -138,12 +132,9 @@ def _fit(lender: Template, step: Column, training: Loops) -> float:
         # The epoch already tells them apart, so only a global step does better.
         reached = step.values[latest(lender.positions, training.positions).clip(0)]
         is_counter = step.word == "counter" and falls(reached).sum() <= max(0.1 * len(reached), falls(epochs).sum())
-    is_pass = lender.is_eval and step.total is not None
-    return (
-        share(_tells_apart(step, lender.positions, training.positions))
-        if is_counter and step.moves and not is_pass
-        else 0
-    )
+    if not is_counter or not step.moves or (lender.is_eval and step.total is not None):  # the last is a pass
+        return 0
+    return share(_tells_apart(step, lender.positions, training.positions))
 
 
 def _from_fractions(epoch: Column, templates: list[Template]) -> Column | None:

@@ -26,8 +26,10 @@ def name_curves(curves: list[Curve], headings: Headings, as_printed: bool) -> tu
         rank = "" if curve.rows.template.rank is None else f"rank{curve.rows.template.rank}/"
         wishes = [tidy(curve.column.name)] if as_printed else _wishes(curve, evaluated)
         name, *others = (rank + (wish or "value") for wish in wishes)
-        if not any(map(curve.repeats, (rivals := wanting[name])[:COMPARED])):
+        if not (twin := next(filter(curve.repeats, (rivals := wanting[name])[:COMPARED]), None)):
             wanting[_by_kind(name, others, curve, rivals[0]) if rivals else name].append(curve)
+        elif len(curve) == len(twin) and curve.rounding < twin.rounding:
+            rivals[rivals.index(twin)] = curve
     named, numbered, copies = {}, [], Counter[str]()
     for name, group in sorted(wanting.items(), key=lambda item: len(item[1])):
         for curve, wish in zip(group, _by_context(name, group, headings) if group[1:] else [name], strict=False):

@@ -32,9 +32,6 @@ def in_sections(templates: list[Template]) -> list[Template]:
     """The templates, with unmarked rows that stand in an evaluation's section parted off as evaluation."""
     unmarked = list(filter(_is_unmarked, templates))
     scored = [one for one in templates if not one.is_eval and any(map(_is_score, one.measures))]
-    # Under words that no vocabulary has, training prints what evaluation prints too.
-    evaluated = {base for one in templates if one.is_eval for base in one.bases}
-    scored = scored or [one for one in unmarked if one.bases & evaluated]
     main = max(scored, key=lambda one: len(one) * (10 if one.counters else 1), default=None)
     signs = [sign for one in templates if (sign := _sign_of(one, main))]
     if not unmarked or not any(split for _, split, _ in signs):

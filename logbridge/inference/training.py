@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from logbridge.inference.arrays import falls, latest
+from logbridge.inference.arrays import falls
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import COMPARED, RECURS
-from logbridge.knowledge.vocabulary import AMOUNTS, BATCHES, EPOCHS, REWARDS, STEPS, has_word, is_setting
+from logbridge.knowledge.vocabulary import REWARDS, has_word, is_setting
 
 
 def training_lines(templates: list[Template], free_text: bool, asked_for: set[str]) -> list[Template]:
     """The main one first. There are none where nothing shows that the numbers are about training."""
     lines = [one for one in templates if one.measures and one.rank is None]
     if free_text:
-        lines, log_counts = [one for one in lines if not one.is_configuration], any(map(_counts_training, templates))
-        if any(_shows_training(column, one, log_counts) for one in lines for column in one.measures) or any(
-            _is_headed(one, templates[:COMPARED]) for one in lines
-        ):
+        lines = [one for one in lines if not one.is_configuration]
+        log_counts = any(one.counts_training for one in templates)
+        if any(_shows_training(column, one, log_counts) for one in lines for column in one.measures):
             lines = [one for one in lines if any(_may_be_metric(column, one) for column in one.measures)]
         else:
             lines = [one for one in lines if one.bases & asked_for]
@@ -36,26 +35,6 @@ def _has_results(template: Template) -> bool:
     return not template.is_echo and any(one.is_result and one.is_decimal for one in template.measures)
 
 
-def _wanders(one: Column) -> bool:
-    """Whether a number behaves like a result, under a name that no vocabulary has."""
-    return one.word == "other" and not one.loose and one.is_decimal and one.moves
-
-
-def _is_headed(template: Template, templates: list[Template]) -> bool:
-    """Whether `zeta: 0.5` comes in step with a line such as `Epoch 3`."""
-    if len(template) < RECURS or not any(map(_wanders, template.measures)):
-        return False
-    headings = (one for one in templates if not (one.measures or one.is_bar) and len(one) >= RECURS)
-    counting = (one for one in headings if any(c.moves and c.counter_word in EPOCHS | STEPS for c in one.counters))
-    return any(
-        len(np.unique(latest(one.positions, template.positions))) >= max(RECURS, len(one) / 2) for one in counting
-    )
-
-
-def _counts_training(template: Template) -> bool:
-    return any(one.moves and (one.word == "counter" or one.role != "unknown") for one in template.counters)
-
-
 def _shows_training(one: Column, template: Template, log_counts: bool) -> bool:
     """Numbers alone cannot tell a server's log from training, so it takes a training word too."""
     if one.role == "metric" or (template.counters and one.word == "result" and not one.loose):
@@ -65,15 +44,9 @@ def _shows_training(one: Column, template: Template, log_counts: bool) -> bool:
         return True
     if len(template) < RECURS or one.word == "resource" or not one.moves:
         return False
-    if (
-        step == "episode"
-        or (one.word == "rate" and template.is_counting)
-        or (not one.loose and has_word(one.name, REWARDS))
-    ):
-        return True
-    counts = _counts_training(template) and bool(template.epoch or step not in BATCHES | AMOUNTS)  # any job has batches
+    is_reward = step == "episode" or (not one.loose and has_word(one.name, REWARDS))
     is_named = (log_counts and one.is_score) or bool(template.counters and one.split)
-    return varies and (is_named or (counts and _may_be_metric(one, template)))
+    return is_reward or (one.word == "rate" and template.is_counting) or (varies and is_named)
 
 
 def _may_be_metric(one: Column, template: Template) -> bool:
@@ -90,12 +63,11 @@ def _weight(template: Template) -> float:
     worths = (
         (template.is_echo, 0.01),
         (template.is_eval, (1 if template.is_counting else 0.2) * (1 if results else 0.1)),
-        (any("loss" in one.name.lower() or one.role == "metric" for one in results), 20),
+        (any(one.is_loss or one.role == "metric" for one in results), 20),
         (template.is_counting and any(one.is_cost for one in template.measures), 20),
         (bool(results), 3),
         (any(one.is_score and one.moves and (one.word != "rate" or template.counters) for one in template.measures), 1),
-        (template.is_counting and (len(template.measures) >= RECURS or any(map(_wanders, template.measures))), 0.3),
-        (any(map(_wanders, template.measures)), 0.03),
+        (template.is_counting and len(template.measures) >= RECURS, 0.3),
     )
     counted = 1 + bool(template.counters) + sum(one.moves for one in template.counters)
     return float(rows * counted * next((worth for holds, worth in worths if holds), 0.02))
@@ -108,12 +80,8 @@ def _is_variant(template: Template, family: list[Template]) -> bool:
     if template.is_eval != main.is_eval or template.is_echo:
         return False
     is_apart = not any(_interleaves(template, other) for other in family[:COMPARED])
-    if (
-        is_apart
-        and (len(template) >= RECURS or template.bases == main.bases)
-        and template.is_counting
-        and _has_results(template)
-    ):
+    is_own_loop = template.is_counting and _has_results(template)
+    if is_apart and is_own_loop and (len(template) >= RECURS or template.bases == main.bases):
         is_next_phase = len(template.counters) == len(main.counters) == 1 and bool(shared)
         return is_next_phase or [one.loop for one in template.counters] == [one.loop for one in main.counters]
     own, theirs = ([one.is_bar, *((c.loop, c.counter_word) for c in one.counters)] for one in (template, main))

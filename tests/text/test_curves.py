@@ -441,3 +441,18 @@ def test_a_cost_before_an_evaluations_values_is_trainings():
     [run] = read(thrice("Batch={n}00 AvgCost={a} Eval: error={b}\n" + weights))
 
     assert measured(run)["AvgCost"] == at(A, 100, 200, 300)
+
+
+@pytest.mark.parametrize("copy", ["step {n} done, loss {a}", "train loss: {a}", "step {n} loss {a} lr 0.1"])
+@pytest.mark.parametrize("order", [1, -1], ids=["after", "before"])
+def test_a_rounded_copy_gives_way_to_the_precise_value(copy, order):
+    lines = ["step {n} loss 1.{n}2345", copy.replace("{a}", "1.{n}2")]
+    [run] = read(thrice("\n".join(lines[::order])))
+
+    assert [one for name, one in measured(run).items() if name != "lr"] == [at((1.12345, 1.22345, 1.32345))]
+
+
+def test_a_bar_within_one_epoch_needs_no_known_name():
+    [run] = read(thrice("Epoch 1:  {n}0%|#  | {n}/10 [00:0{n}<00:09, 1.00it/s, zeta={a}]"))
+
+    assert measured(run)["zeta"] == at(A)

@@ -91,24 +91,22 @@ def test_renaming_a_samples_loss_changes_no_point(name):
 
 UNKNOWN_WORDS = {"loss": "zeta", "acc": "sigma", "accuracy": "quorum", "top1": "tau", "ppl": "psi", "perplexity": "chi"}
 METRIC_WORD = re.compile(rf"(?i)(?<![a-z])(?:{'|'.join(UNKNOWN_WORDS)})(?![a-z])")
-# The curves that nothing but their words tells from other numbers.
-NEED_THEIR_WORDS = {
-    "llm-c": {"val/loss"},  # `val zeta 9.3`, with no counter and no colon
-    "megatron": {"train/loss_scale"},  # it never changes
-    "metric-logger": {"test/max_mem"},
-    "opennmt": {"train/accuracy", "train/perplexity", "val/accuracy", "val/perplexity"},  # each is printed twice
-    "pytorch-mnist": {"test/accuracy"},  # `quorum: 9827/10000` is a count
-    "pytorch-word-language-model": {"test/loss", "test/ppl"},  # printed once, with no colon
-}
 
 
-def assert_only_names_depend_on_words(text, lost=frozenset()):
-    def points(log, but=frozenset()):
-        return [sorted(repr(one) for name, one in measured(run).items() if name not in but) for run in read(log)]
+def assert_only_names_depend_on_words(text, renamed=UNKNOWN_WORDS):
+    def points(log):
+        return [sorted(map(repr, measured(run).values())) for run in read(log)]
 
-    assert points(METRIC_WORD.sub(lambda word: UNKNOWN_WORDS[word[0].lower()], text)) == points(text, lost)
+    def rename(word):
+        return UNKNOWN_WORDS[word[0].lower()] if word[0].lower() in renamed else word[0]
+
+    assert points(METRIC_WORD.sub(rename, text)) == points(text)
 
 
+SOME_WORDS = {"all": set(UNKNOWN_WORDS), "the loss": {"loss"}, "all but the loss": set(UNKNOWN_WORDS) - {"loss"}}
+
+
+@pytest.mark.parametrize("renamed", SOME_WORDS.values(), ids=list(SOME_WORDS))
 @pytest.mark.parametrize(
     "name",
     [
@@ -117,8 +115,8 @@ def assert_only_names_depend_on_words(text, lost=frozenset()):
         if METRIC_WORD.search(sample) and not observe([sample], ReadOptions(), SAVED).profiles
     ],
 )
-def test_renaming_a_samples_metric_words_changes_only_names(name):
-    assert_only_names_depend_on_words(SAMPLES[name], NEED_THEIR_WORDS.get(name, set()))
+def test_renaming_a_samples_metric_words_changes_only_names(name, renamed):
+    assert_only_names_depend_on_words(SAMPLES[name], renamed)
 
 
 @pytest.mark.parametrize("counters", ["step", "iteration", "epoch", "epoch and step", "epoch and batch"])
@@ -127,10 +125,9 @@ def test_renaming_generated_metric_words_changes_only_names(counters):
     chance = random.Random(counters)
     for _ in range(30):
         style = legible({name: chance.choice(choices) for name, choices in CHOICES.items()} | {"counters": counters})
-        if style["layout"] == "one value a line" or style["counters_at"] == "earlier line":
-            # With no counter on its line, `zeta 0.5` may as well be prose.
-            style["pair"] = style["pair"] if re.search("[:=]", style["pair"]) else "{0}: {1}"
-        assert_only_names_depend_on_words(Log(style).text)
+        text = Log(style).text
+        assert_only_names_depend_on_words(text)
+        assert_only_names_depend_on_words(text, SOME_WORDS[chance.choice(["the loss", "all but the loss"])])
 
 
 def events(chunks):

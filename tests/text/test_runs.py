@@ -217,6 +217,8 @@ PARAMS = {
     "behind a logger": ("INFO:root:lr: 0.001\nINFO:root:model: tiny\nINFO:root:amp: True", FLAT),
     "after a warning": ("fit.py:9: UserWarning: old\n  warn(level=2)\n  lr: 0.001\n  model: tiny\n  amp: True", FLAT),
     "a call of dict": ("setup = dict(lr=0.001, model='tiny', amp=True)", FLAT),
+    "a group of settings": ("optim = dict(lr=0.5)", {"optim.lr": 0.5}),
+    "a group over lines": ("optim = dict(\n    lr=0.5,\n    decay=0.1)", {"optim.lr": 0.5, "optim.decay": 0.1}),
     "commas in a string": ("Namespace(note='a, b=c', lr=0.5)", {"note": "a, b=c", "lr": 0.5}),
     "a box": ("│ lr    │ 0.001 │\n│ model │ tiny  │\n│ amp   │ True  │", FLAT),
     "in brackets": ("Run (lr=0.001, model=tiny, amp=True)", FLAT),

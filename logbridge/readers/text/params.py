@@ -11,6 +11,8 @@ from logbridge.readers.text.scan import Line
 _MOST_WORDS = 5  # more after a colon are a sentence
 _LONGEST_NAME = 500
 _CONTAINER = re.compile(rf"""\b(?:[A-Z]\w*|dict)\((?={KEY}=)|\{{(?= *['"]?{KEY}['"]? *[:=])""")
+# `optim = dict(` opens one group of settings, and `config = dict(` all of them.
+_GROUP = re.compile(rf"(?!(?i:cfg|conf|config|setup|settings|\w*args|\w*params|opts?|options)\b)({KEY}) ?= ?dict\(")
 _COMMAND = re.compile(r"python|\.py\b|torchrun|deepspeed|accelerate")
 _FLAG = re.compile(rf"(?<!\S)--({KEY})(?:[= ](?!--)({QUOTED}|\S+))?")
 # One that is never closed is given up where the next begins, not at the end of the line.
@@ -81,7 +83,8 @@ def _inline(text: str) -> dict[str, Any]:
     if found:
         setting = _SETTING.match(text)
         is_one_value = setting and len(setting["indent"]) > 1 and len(text) - end < 3
-        return {} if is_one_value else found
+        group = _GROUP.match(text)
+        return {} if is_one_value else {group[1]: found} if group else found
     if "--" in text and _COMMAND.search(text):
         return {name: literal(value) if value else True for name, value in _FLAG.findall(text)}
     assignments = _ASSIGNMENT.findall(text) if "=" in text else []
@@ -111,7 +114,7 @@ class _Block:
         self._parents = [parent for parent in self._parents if parent[0] < indent]
         if not setting:
             return {}
-        if setting["value"].strip(" |") in ("", "[", "{"):
+        if setting["value"].strip(" |") in ("", "[", "{") or _GROUP.fullmatch(first):
             if sum(len(name) for _, name in self._parents) + len(setting["key"]) < _LONGEST_NAME:
                 self._parents.append((indent, setting["key"]))
             return {}

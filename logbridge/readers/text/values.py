@@ -13,6 +13,7 @@ from logbridge.knowledge.vocabulary import (
     is_elapsed,
     is_result,
     is_score,
+    word_class,
     words,
 )
 from logbridge.readers.text.notation import NUMBER, index, into_name, is_whole, plain, regex
@@ -151,9 +152,16 @@ def _slashed(value: re.Match[str], name: str) -> list[Slot]:
         is_named = is_score(plain(name)) or not (value["unit"] or " " in name)
         return [single(name * (is_named and not is_whole(number)), number) for number in numbers]
     slot = counted(name, *numbers)
-    if counter_word(name) or not is_score(plain(name)):
+    if counter_word(name) or not (is_score(plain(name)) or _counts_hits(value, name)):
         return [slot, counted("", *NUMBER.findall(value["counts"]))] if value["counts"] else [slot]
     return [single(name, value["aside"]) if value["aside"] else replace(slot, is_ratio=True)]
+
+
+def _counts_hits(value: re.Match[str], name: str) -> bool:
+    """Whether `45/50 (90%)` is a score under an unknown name. A count of progress comes before a line's values."""
+    follows_value = not all(map(is_whole, NUMBER.findall(value.string, 0, value.start())))
+    is_firm = value.string[: value.start()].rstrip().endswith((":", "="))
+    return bool(value["aside_percent"]) and is_firm and follows_value and word_class(plain(name)) == "other"
 
 
 def _slashed_names(name: str, count: int) -> list[str]:
