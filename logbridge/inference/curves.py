@@ -113,7 +113,8 @@ def _joined(pieces: list[Curve], axis: Axis) -> Curve:
         series = Series(steps, values, None if np.isnan(times).all() else times)
         series.lines = np.concatenate(lines) if len(lines) == len(parts) else None
         positions, sources = np.concatenate([one.positions for one in pieces]), [one.sources[0] for one in pieces]
-        is_copy = [any(o.rounding < one.rounding and not one.overlap(o)[1] for o in pieces[:RECURS]) for one in pieces]
+        stated = [one for one in pieces[:RECURS] if not one.rows.is_pass]  # a summary outranks its pass
+        is_copy = [any(o.rounding < one.rounding and not one.overlap(o)[1] for o in stated) for one in pieces]
         order = np.lexsort((positions, ~np.repeat(is_copy, list(map(len, pieces))), steps))
         curve = replace(curve, series=series, positions=positions, sources=sources)
         curve = curve.take(order[np.append(np.diff(steps[order]) != 0, True)])

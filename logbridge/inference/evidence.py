@@ -134,7 +134,7 @@ class Witness:
 
 def _is_result(one: Column) -> bool:
     """Whatever a line calls `val X` or `test X` is a result, in words that no vocabulary has."""
-    split = parse_name(one.name)[0] if one.loose or not one.is_evaluation else one.split
+    split = parse_name(one.name)[0]
     is_named = split and (split != "train" or one.moves) and not (one.loose and one.name.count(" ") > 1)
     return one.is_result or (bool(is_named) and one.word in ("other", "score") and one.is_decimal and not one.echo)
 

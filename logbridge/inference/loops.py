@@ -163,12 +163,10 @@ def _unit(loops: Loops, main: Template) -> Unit:
     step, epoch = loops.step, loops.epoch if loops.epoch and loops.epoch.is_whole else None
     if step is None:  # several different rows an epoch are its batches, though none says so
         rows = np.count_nonzero(~main.repeats())
-        return (
-            "epoch" if epoch and ((main.is_bar and epoch.moves) or rows <= 1.5 * changes(epoch.values).sum()) else "row"
-        )
-    may_cycle = (
-        step.role == "batch" or step.counter_word in BATCHES or (step.word != "counter" and step.total is not None)
-    )
+        is_paced = epoch and ((main.is_bar and epoch.moves) or rows <= 1.5 * changes(epoch.values).sum())
+        return "epoch" if is_paced else "row"
+    is_out_of_total = step.word != "counter" and step.total is not None
+    may_cycle = step.role == "batch" or step.counter_word in BATCHES or is_out_of_total
     if epoch is None:  # batches fall from much the same height at the end of each epoch
         peaks = step.values[:-1][falls(step.values)]
         length = step.values.max() if step.total is None else np.nanmax(step.total, initial=0)
