@@ -113,7 +113,7 @@ def _joined(pieces: list[Curve], axis: Axis) -> Curve:
         series = Series(steps, values, None if np.isnan(times).all() else times)
         series.lines = np.concatenate(lines) if len(lines) == len(parts) else None
         positions, sources = np.concatenate([one.positions for one in pieces]), [one.sources[0] for one in pieces]
-        stated = [one for one in pieces[:RECURS] if not one.rows.is_pass]  # a summary outranks its pass
+        stated = [one for one in pieces[:RECURS] if not (one.rows.is_pass or one.column.average)]  # no running mean
         is_copy = [any(o.rounding < one.rounding and not one.overlap(o)[1] for o in stated) for one in pieces]
         order = np.lexsort((positions, ~np.repeat(is_copy, list(map(len, pieces))), steps))
         curve = replace(curve, series=series, positions=positions, sources=sources)
