@@ -9,7 +9,7 @@ from logbridge.archive.tasks import Job, Work
 from logbridge.model.errors import SourceError
 from logbridge.model.source import Source
 from logbridge.sync.destination import Destination
-from logbridge.sync.files import origin_of
+from logbridge.sync.files import origin_of, stamp_of
 from logbridge.sync.reasons import kept_notice
 from logbridge.sync.receipt import Entry
 
@@ -19,18 +19,20 @@ class Imported:
 
     def __init__(self, work: Work, destinations: Sequence[Destination], may_skip: bool) -> None:
         self._work, self._may_skip = work, may_skip
-        self._indexes = {destination.name: destination.index for destination in destinations}
+        self._indexes = {destination: destination.index for destination in destinations}
 
     def unchanged(self, job: Job) -> list[Row]:
         """The job's rows, if every destination holds its runs as they would be written now; else none."""
         rows, request = [], self._work.request(job)
-        for name, index in self._indexes.items() if self._may_skip and request.skip_key else ():
+        for destination, index in self._indexes.items() if self._may_skip and request.skip_key else ():
             entries = []
             with suppress(SourceError):  # reading it will report that
                 entries = index.unchanged(job.files, request.skip_key)
             if not entries or (request.options.replace and any(one.receipt.given for one in entries)):
                 return []
-            rows += [_row(job, name, entry) for entry in entries]
+            rows += [_row(job, destination.name, entry) for entry in entries]
+            for entry in () if destination.dry_run else entries:
+                _note_move(destination, entry, job.files)
         return rows
 
     def read_with(self, files: Iterable[Source], archive: Mapping[str, Source]) -> dict[str, Source]:
@@ -39,6 +41,15 @@ class Imported:
         entries = (entry for index in self._indexes.values() for origin in own for entry in index.at(origin))
         origins = {record.origin for entry in entries for record in entry.receipt.records} - own
         return {origin: archive[origin] for origin in origins if origin in archive}
+
+
+def _note_move(destination: Destination, entry: Entry, files: list[Source]) -> None:
+    """Tell a run where its files are now, so that it knows them there after they are cut or rotated."""
+    old, stamp = entry.receipt, stamp_of(files)
+    if old.stamp != stamp and not entry.stored.deleted and (moved := old.moved_to(files)):
+        with destination.guarded(), destination.locked(old.id):
+            if entry in destination.entries(old.id):
+                destination.writer.update_mark(entry.stored, replace(moved, stamp=stamp).mark())
 
 
 def _row(job: Job, destination: str, entry: Entry) -> Row:

@@ -36,12 +36,12 @@ def changes(old: Run, new: Run) -> list[str]:
 
 
 def is_only_added(old: Run, new: Run) -> bool:
-    """Whether `new` has every point and param of `old`."""
+    """Whether `new` has every point, param and tag of `old`."""
     for name, curve in old.series.items():
         now = new.series.get(name)
         if now is None or _of_points(curve, now.take(np.isin(now.steps, curve.steps))):
             return False
-    return not any(_of_params(old, new))
+    return not any(_of_params(old, new)) and all(new.tags.get(k) == v for k, v in old.tags.items() if k != TIME_TAG)
 
 
 def _change_of_points(old: Series, new: Series) -> str | None:

@@ -46,6 +46,8 @@ def decide(
     stored, interrupted = entry.stored, destination.history.before_interruption(entry)
     old = (interrupted.entry if interrupted else entry).receipt
     new = _successor(run, new, old)
+    if match.is_copy:  # the run stays with its original, which is the one that may grow
+        new = replace(new, main=old.main, path=old.path, files=old.files, stamp=old.stamp)
     if not (stored.complete or interrupted or (stored.damaged and destination.contents(entry))):
         is_first = old.created_by == old.written_by
         receipt = replace(new, created_by=new.written_by) if is_first else new
@@ -66,11 +68,17 @@ def _as_given(destination: Destination, run: Run, new: Receipt, entry: Entry, ma
     if stored.complete and (new.result, new.labels) == (old.result, old.labels) and not is_forced:
         return Decision("unchanged", run, replace(new, written_by=old.written_by))
     has_grown = new.content != old.content if new.content else new.points != old.points
-    is_prefix = old.points.lists_all and old.points.begins(run.series)
-    if has_grown and is_prefix and new.labels == old.labels and not (is_forced or stored.damaged):
-        return Decision("extended", run, new, is_prefix=stored.complete)
-    found = destination.contents(match.entry or entry)
-    changed = changes(found.run, destination.writer.as_stored(run)) if found else []
+    may_extend = has_grown and new.labels == old.labels and not (is_forced or stored.damaged)
+    extended = Decision("extended", run, new, is_prefix=stored.complete)
+    is_prefix = may_extend and old.points.lists_all and old.points.begins(run.series)
+    if is_prefix and new.params == old.params and old.settings in (None, new.settings):
+        return extended
+    found, written = destination.contents(match.entry or entry), destination.writer.as_stored(run)
+    changed = changes(found.run, written) if found else []
+    if is_prefix and found and match.lost and stored.complete and not changed:
+        return Decision("unchanged", run, replace(new, written_by=old.written_by))
+    if is_prefix and (not found or is_only_added(found.run, written)):
+        return extended
     why = [_DAMAGED] if stored.damaged else causes(old, new, match.lost, destination.options.replace)
     return Decision("replaced", run, new, why_replaced(why, changed))
 
@@ -82,7 +90,7 @@ def _with_kept(
     stored, old = entry
     remembered = replace(
         new,
-        files=(*(new.files or ()), *match.lost[-_LOST_FILES:]),
+        files=tuple(dict.fromkeys([*(new.files or ()), *match.lost[-_LOST_FILES:]])),
         folder_params=old.folder_params | new.folder_params,
         given=new.result,
     )

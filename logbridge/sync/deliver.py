@@ -80,7 +80,7 @@ def _deliver_one(run: Run, receipt: Receipt, matcher: Matcher, attach: Attach) -
         _retire(destination, entry, stored, decision.receipt, matcher.request.import_id)
     if stored and not stored.deleted:
         destination.delivered.append(replace(stored, notices=[]))
-    return _outcome(destination.name, decision, match, stored)
+    return _outcome(destination.name, decision, match, stored, not destination.dry_run)
 
 
 def _carry_out(destination: Destination, decision: Decision, match: Match, attach: Attach) -> Stored | None:
@@ -106,7 +106,7 @@ def _is_news(new: Receipt, match: Match) -> bool:
     old = match.entry.receipt
     # Only a backfill gives a skip key, and a plain conversion in between must not make it parse the source again.
     compared = ["id", "content", "given", "release", *["skip_key", "part", "parts"] * bool(new.skip_key)]
-    has_moved = new.main.origin not in ("", old.main.origin) and not match.is_snapshot
+    has_moved = new.main.origin not in ("", old.main.origin)
     return has_moved or any(getattr(new, name) != getattr(old, name) for name in compared)
 
 
@@ -120,7 +120,7 @@ def _retire(destination: Destination, entry: Entry, heir: Stored | None, receipt
         destination.writer.remove(entry.stored)
 
 
-def _outcome(destination: str, decision: Decision, match: Match, stored: Stored | None) -> Outcome:
+def _outcome(destination: str, decision: Decision, match: Match, stored: Stored | None, is_written: bool) -> Outcome:
     action, reason, notices = decision.action, decision.reason, [*decision.notices, *(stored.notices if stored else ())]
     if match.is_outgrown and action == "unchanged":
         notices += kept_notice("the rest of a longer copy of this log")
@@ -130,5 +130,6 @@ def _outcome(destination: str, decision: Decision, match: Match, stored: Stored 
     ]
     if retired and action == "unchanged":
         action, reason = "replaced", f"its files make fewer runs now: it takes the place of {listed(retired)}"
-    name, location = (stored.name, stored.location) if stored else (decision.run.name, "")
+    name = stored.name if stored and (is_written or decision.action in ("unchanged", "deleted")) else decision.run.name
+    location = stored.location if stored else ""
     return Outcome(destination, action, name, location, notices, reason and mask_text(reason))

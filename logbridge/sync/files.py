@@ -70,6 +70,12 @@ def origin_of(source: Source) -> str:
     return digest(os.path.abspath(source.path) if source.path else source.location)  # noqa: PTH100
 
 
+def local_path(source: Source) -> str:
+    """Empty for a pipe, or a file that is not on a local disk."""
+    source = next((one for one in single_files([source]) if one.location == source.location), source)
+    return mask_text(str(source.path)) if source.path and source.location != "-" else ""
+
+
 def stamp_of(sources: Sequence[Source]) -> str:
     """A hash of the files' places, sizes and modification times, where all are known."""
     facts = sorted((origin_of(one), one.size or 0, one.modified or 0) for one in sources)

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import combinations
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import numpy as np
 
 from logbridge.loading.agreement import matches, prove_one_run
+from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError, SourceError
 from logbridge.model.run import Run
 from logbridge.sources.layout import is_settings, path_of, run_folder, stem
-from logbridge.sources.opening import open_source
 from logbridge.sync.destination import Destination
 from logbridge.sync.files import FileRecord, content_of_records, files_of, hash_starts, lost_files, single_files
 from logbridge.sync.overlap import carries_on, contradicts, shares_points
@@ -33,8 +33,10 @@ class Match:
     """The entry's files that the source no longer has whole."""
     is_outgrown: bool = False
     """The source is an old copy of a log that has since been converted at a greater length."""
+    is_copy: bool = False
+    """The entry was read from the same bytes in another place, and they are still there."""
     is_snapshot: bool = False
-    """The entry was read from such a copy, which is still there."""
+    """It was read from a shorter copy in another place, which is still there."""
     obsolete: Sequence[Entry] = ()
     """Further copies, and runs that only another reading of the source gave. They go once this run is whole."""
     taken_keys: frozenset[str] = frozenset()
@@ -79,8 +81,9 @@ class Matcher:
         copies = [one for one in own if one.receipt.key == entry.receipt.key]
         others = [*copies, *(one for one in reread if self.request.options.replace or not self._lost(run, one.receipt))]
         obsolete = [one for one in others if one is not entry and not one.stored.deleted]
-        is_snapshot = _is_elsewhere(new, entry.receipt) and _is_still_there(entry.receipt)
-        return Match(entry, self._lost(run, entry.receipt), False, is_snapshot, obsolete)
+        is_beside = _is_elsewhere(new, entry.receipt) and entry.receipt.is_still_there
+        is_copy, lost = is_beside and _has_same_bytes(new, entry.receipt), self._lost(run, entry.receipt)
+        return Match(entry, lost, is_copy=is_copy, is_snapshot=is_beside and not (is_copy or lost), obsolete=obsolete)
 
     def _lost(self, run: Run, old: Receipt) -> list[FileRecord]:
         if not files_of(run):
@@ -114,16 +117,16 @@ class Matcher:
         """Seeded trainings in two places can share their curves, or the start of them. Neither replaces the other."""
         if _paths_disagree(new, old):
             return True
-        is_there = old.written_by == self.request.import_id or _is_still_there(old)
+        is_there = old.written_by == self.request.import_id or old.is_still_there
         if is_there and old.files is not None and old.folder_params != new.folder_params:
             return True
-        if new.content == old.content:
+        if _has_same_bytes(new, old):
             return False
         if is_there and not (_has_clock(run) or _is_same_job(new.path, old.path)):
             return True
+        if old.main.length and not self._lost(run, old):
+            return False  # its files have only grown, and may go on to state more params
         is_same_file = any(one.hash == old.main.hash for one in new.records)
-        if len(run.files) == 1 and not is_same_file and old.main.begins(run.files[0]):
-            return False  # a lone log that has grown may go on to state more params
         return new.params != old.params or (is_same_file and (new.result, new.labels) != (old.result, old.labels))
 
     def _was_joined(self, run: Run, entry: Entry) -> bool:
@@ -142,7 +145,7 @@ class Matcher:
         is_in_place = any(one.origin == other.origin != "" for one in logs for other in old.records)
         shares_a_file = any(one.hash == other.hash for one in logs for other in old.records)
         is_timed_copy = old.id == run.id and _has_clock(run)
-        if not (is_in_place or (shares_a_file and not _is_still_there(old)) or is_timed_copy):
+        if not (is_in_place or (shares_a_file and not old.is_still_there) or is_timed_copy):
             return False
         if _paths_disagree(new, old) or not self._lost(run, old):
             return False
@@ -189,18 +192,17 @@ def _began_as(entry: Entry, run: Run) -> bool:
 
 def _is_elsewhere(new: Receipt, old: Receipt) -> bool:
     places = {one.origin for one in new.records}
-    return bool(new.main.origin and old.main.origin) and old.main.origin not in places
+    return bool(new.main.origin and old.main.origin) and places.isdisjoint((old.main.origin, digest(old.path)))
+
+
+def _has_same_bytes(new: Receipt, old: Receipt) -> bool:
+    """As at the last import, or as all the files of the stored run together."""
+    return new.content == old.content or {one.hash for one in new.files or ()} == {one.hash for one in old.files or ()}
 
 
 def _paths_disagree(new: Receipt, old: Receipt) -> bool:
     """True of `seed=1/train.log` and `seed=2/train.log`."""
     return any(new.folder_params.get(name, value) != value for name, value in old.folder_params.items())
-
-
-def _is_still_there(old: Receipt) -> bool:
-    with suppress(SourceError, OSError):
-        return bool(old.path) and Path(old.path).is_file() and old.main.begins(open_source(old.path))
-    return False
 
 
 def _is_same_job(path: str, other: str) -> bool:

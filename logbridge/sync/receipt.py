@@ -5,15 +5,21 @@ are when a field is renamed here, and a new key needs a default for the marks th
 """
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from logbridge.model.digests import columns_digest, digest
+from logbridge.model.errors import SourceError
 from logbridge.model.outline import LISTED_CURVES, Outline
 from logbridge.model.run import Run
-from logbridge.sync.files import FileRecord
+from logbridge.model.source import Source
+from logbridge.sources.opening import open_source
+from logbridge.sync.files import FileRecord, local_path, origin_of
 from logbridge.writers.base import Stored
 
 VERSION = 1
@@ -55,7 +61,7 @@ class Receipt:
     main: FileRecord = field(default_factory=FileRecord)
     """The richest file."""
     path: str = ""
-    """Where the main file was, if on a local disk."""
+    """Where the main file was, if on a local disk; for a rotated or joined log, the part that it is named after."""
     earlier: tuple[str, ...] = ()
     """The start of the main file's hash at each length that it had before."""
     files: tuple[FileRecord, ...] | None = None
@@ -139,6 +145,26 @@ class Receipt:
     def records(self) -> tuple[FileRecord, ...]:
         """The main file, and all the others."""
         return (self.main, *(self.files or ())) if self.main.hash else ()
+
+    @property
+    def is_still_there(self) -> bool:
+        """Whether the main file is where it was, as it was or longer."""
+        with suppress(SourceError, OSError):
+            if self.path and Path(self.path).is_file():
+                file = open_source(self.path)
+                return any(one.begins(file) for one in self.records)
+        return False
+
+    def moved_to(self, sources: Sequence[Source]) -> "Receipt | None":
+        """The receipt with the places of these files, which have the same bytes. None if they are only copies."""
+        now = {FileRecord.of(source).hash: source for source in sources}
+        named = next((one for one in self.records if one.origin == digest(self.path) and one.hash in now), self.main)
+        main = now.get(named.hash)
+        if self.is_still_there and not (main and origin_of(main) == named.origin):
+            return None
+        files = tuple(FileRecord.of(now[one.hash]) if one.hash in now else one for one in self.files or ())
+        moved = replace(self, files=files)
+        return replace(moved, main=replace(self.main, origin=origin_of(main)), path=local_path(main)) if main else moved
 
 
 class Entry(NamedTuple):

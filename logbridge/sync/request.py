@@ -10,7 +10,15 @@ from logbridge.model.options import ReadOptions, WriteOptions
 from logbridge.model.outline import Outline
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.sync.files import FileRecord, content_of, files_of, has_grown_since_opening, single_files, stamp_of
+from logbridge.sync.files import (
+    FileRecord,
+    content_of,
+    files_of,
+    has_grown_since_opening,
+    local_path,
+    single_files,
+    stamp_of,
+)
 from logbridge.sync.prepare import Labels
 from logbridge.sync.receipt import Receipt, release, result_of
 from logbridge.transform.masking import mask_text
@@ -50,15 +58,15 @@ class Request:
         """Without the fields that depend on what a destination already holds."""
         assert run.identity
         files, options, as_read = files_of(run), self.options, run.identity.series
-        sources = [source for source in self.sources or files if source.kind == "file"] if files else []
         singles, points = single_files(files), Outline.of(run.series)
+        sources = [source for source in self.sources or singles if source.kind == "file"] if files else []
         return Receipt(
             run.id,
             created_by=self.import_id,
             written_by=self.import_id,
             release=release(),
             main=FileRecord.of(files[0]) if files else FileRecord(),
-            path=mask_text(str(files[0].path or "")) if files and files[0].location != "-" else "",
+            path=local_path(files[0]) if files else "",
             files=tuple(map(FileRecord.of, singles)),
             folder_params=_folder_params(files) if files and not run.traits.is_export else {},
             stamp=stamp_of(sources),
