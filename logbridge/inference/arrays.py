@@ -46,9 +46,8 @@ def latest(stated: Ints, positions: Ints) -> Ints:
 
 def merged(parts: Iterable[tuple[Ints, Floats | Ints]]) -> tuple[Ints, Floats]:
     """The positions and values of several columns as one, in the order of the log."""
-    positions, values = (
-        np.concatenate(part) for part in zip((np.empty(0, np.int64), np.empty(0)), *parts, strict=True)
-    )
+    empty = np.empty(0, np.int64), np.empty(0)
+    positions, values = (np.concatenate(part) for part in zip(empty, *parts, strict=True))
     order = np.argsort(positions, kind="stable")
     return positions[order], values[order]
 

@@ -72,9 +72,8 @@ def _groups(pieces: list[Curve], free_text: bool) -> list[list[Curve]]:
         return [pieces]
     groups: list[list[Curve]] = []
     for piece in sorted(pieces, key=lambda one: (one.column.echo, not one.rows.is_stepwise, -len(one))):
-        if group := next(
-            (one for one in groups[:COMPARED] if all(_fits(piece, other) for other in one[:RECURS])), None
-        ):
+        fitting = (one for one in groups[:COMPARED] if all(_fits(piece, other) for other in one[:RECURS]))
+        if group := next(fitting, None):
             group.append(piece)
         elif not (piece.column.echo and groups):
             groups.append([piece])

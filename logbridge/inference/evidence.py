@@ -118,9 +118,8 @@ class Witness:
         """The values, the stems and the names of what the log measures outright."""
         measures = (c for placed, line in self.lines.items() if line[0] != "preamble" for c in placed.template.measures)
         columns = [one for one in measures if not one.echo and one.takes_split and one.is_decimal]
-        values = np.unique(
-            np.concatenate([[np.inf], *(one.values for one in columns if len(one.values) < 100 * SAMPLED)])
-        )
+        short = (one.values for one in columns if len(one.values) < 100 * SAMPLED)
+        values = np.unique(np.concatenate([[np.inf], *short]))
         return values, {(c.base.lower()[:3], c.is_evaluation) for c in columns}, {(c.split, c.base) for c in columns}
 
     def has_source(self, echo: Column) -> bool:

@@ -70,9 +70,8 @@ def _by_kind(name: str, wishes: list[str], curve: Curve, rival: Curve) -> str:
         return f"{name.replace('train/', '', is_unplaced)}_final"
     if rival.column.split and wishes:
         return wishes[0]
-    is_own_loop = own.heading or (
-        own.is_stepwise and not own.template.epoch and own.template.lead != theirs.template.lead
-    )
+    has_own_lead = own.template.lead != theirs.template.lead
+    is_own_loop = own.heading or (own.is_stepwise and not own.template.epoch and has_own_lead)
     is_coarser = theirs.is_stepwise > own.is_stepwise or len(rival) > 1.5 * len(curve)
     return f"{name}_epoch" if is_coarser and not is_own_loop else name
 

@@ -36,12 +36,10 @@ def describe(run: Run, launches: range, marks: list[Mark], placer: Placer, said:
     ends = [mark for mark in closing if mark.kind in ("error", "cancelled") and run.status in ("failed", "incomplete")]
     error = min(ends, key=lambda mark: _TRACEBACK in mark.text, default=None)
     marks = [mark for mark in marks if mark.kind in ("checkpoint", "resume") or mark is error]
-    for mark, step in zip(
-        marks, placer.reached(np.array([one.position for one in marks], np.int64)).tolist(), strict=True
-    ):
-        run.notes.append(
-            Note("error" if mark is error else mark.kind, mark.text.strip()[:_LONGEST_NOTE], step, mark.line)
-        )
+    reached = placer.reached(np.array([one.position for one in marks], np.int64)).tolist()
+    for mark, step in zip(marks, reached, strict=True):
+        text = mark.text.strip()[:_LONGEST_NOTE]
+        run.notes.append(Note("error" if mark is error else mark.kind, text, step, mark.line))
     if nonfinite := _first_nonfinite(run.series):
         run.notes = sorted([*run.notes, nonfinite], key=lambda note: (note.step or 0, note.line or 0))
 

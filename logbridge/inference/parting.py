@@ -24,9 +24,8 @@ def by_length(template: Template) -> list[Template]:
     if len(firsts) == 1 or len(distinct) > _MOST_LOOPS or np.isnan(distinct).any():
         return [template]
     # Loops take turns more often than runs do, or else one goes on where it left off.
-    if len(firsts) < RECURS * len(distinct) and (
-        len(firsts) == len(distinct) or count[firsts].max() <= count.min() + 1
-    ):
+    starts_afresh = len(firsts) == len(distinct) or count[firsts].max() <= count.min() + 1
+    if len(firsts) < RECURS * len(distinct) and starts_afresh:
         # A shorter loop that runs once, to its end, is a test after training. A full bar may be drawn twice.
         goes_round = np.logical_or.reduceat(np.append(False, falls(count)) & ~is_turn, firsts)
         ends = np.add.reduceat(count == total, firsts, dtype=np.int64)

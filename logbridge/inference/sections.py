@@ -68,9 +68,8 @@ def _sign_of(template: Template, main: Template | None) -> _Sign | None:
     named = [split for split in (template.records.split, *(one.split for one in measures)) if split]
     if not named or template.is_echo or not template.is_eval:
         return (template.positions, 0, False) if named and not template.is_echo else None
-    is_remark = all(one.word in ("setting", "size") for one in measures) or any(
-        one.loose and one.name.count(" ") > 1 for one in measures
-    )
+    is_prose = any(one.loose and one.name.count(" ") > 1 for one in measures)
+    is_remark = is_prose or all(one.word in ("setting", "size") for one in measures)
     if measures and not (template.has_score or template.counters) and (is_remark or not template.records.split):
         return None  # the size of the test set, say
     # If training goes on between any two rows, it is a relaunch that sets their counter back.
