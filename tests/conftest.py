@@ -35,3 +35,15 @@ settings.load_profile("repeatable")
 def pytest_addoption(parser):
     parser.addoption("--samples", metavar="DIR", help="more files for the readers' contract suite, such as a plugin's")
     parser.addoption("--update-goldens", action="store_true", help="Rewrite the expected output of each sample log.")
+
+
+QUICK = ("test_styles.py", "test_profiles.py", "test_decisions.py", "test_lines.py", "test_curves.py", "test_runs.py")
+QUICK += ("test_params.py", "test_tables.py", "test_json.py", "test_corrections.py", "test_generated_files.py")
+QUICK += ("test_identity.py", "test_shrinking.py")
+
+
+def pytest_collection_modifyitems(items):
+    """`-m quick` is the subset that CONTRIBUTING.md promises: no server, no MLflow, and few processes."""
+    for item in items:
+        if item.path.name in QUICK and not any(slow in item.name for slow in ("mlflow", "tracker", "dry_run")):
+            item.add_marker("quick")

@@ -14,6 +14,7 @@ from logbridge.model.origin import ORIGIN_TAG
 from logbridge.model.run import Note, Run
 from logbridge.model.series import Series
 from logbridge.sources.opening import open_source, store_source
+from logbridge.transform.masking import mask_run, mask_text
 from logbridge.writers.base import Attachment, Stored, Writer
 
 _FACTS = ("name", "params", "tags", "status", "start_time", "end_time", "id", "source", "step_from", "group")
@@ -25,6 +26,11 @@ class Contents:
 
     run: Run
     attachments: list[Attachment]
+
+    def masked(self) -> "Contents":
+        texts = (mask_text(one.content.decode(errors="replace")) for one in self.attachments)
+        attachments = [replace(one, content=text.encode()) for one, text in zip(self.attachments, texts, strict=True)]
+        return Contents(mask_run(self.run), attachments)
 
     def packed(self) -> dict[str, Iterable[bytes]]:
         run = self.run

@@ -16,7 +16,6 @@ from logbridge.sync.match import Match
 from logbridge.sync.outcome import Action
 from logbridge.sync.reasons import causes, kept_notice, why_replaced
 from logbridge.sync.receipt import Entry, Receipt, result_of, short_hash
-from logbridge.transform.masking import mask_run, mask_text
 from logbridge.writers.base import Attachment
 
 _EARLIER_HASHES = _LOST_FILES = 32
@@ -43,88 +42,97 @@ def decide(
         return Decision("converted", run, replace(new, key=_unused_key(new, match), earlier=_earlier(run, [])))
     if entry.stored.deleted or match.is_outgrown:
         return Decision("deleted" if entry.stored.deleted else "unchanged", run, entry.receipt)
+    # A run that an interrupted import left half-written is judged as it was before that import.
     stored, interrupted = entry.stored, destination.history.before_interruption(entry)
     old = (interrupted.entry if interrupted else entry).receipt
     new = _successor(run, new, old)
     if match.is_copy:  # the run stays with its original, which is the one that may grow
         new = replace(new, main=old.main, path=old.path, files=old.files, stamp=old.stamp)
     if not (stored.complete or interrupted or (stored.damaged and destination.contents(entry))):
-        is_first = old.created_by == old.written_by
-        receipt = replace(new, created_by=new.written_by) if is_first else new
-        return Decision("converted", run, receipt) if is_first else Decision("replaced", run, receipt, _DAMAGED)
+        if old.created_by == old.written_by:
+            return Decision("converted", run, replace(new, created_by=new.written_by))
+        return Decision("replaced", run, new, _DAMAGED)
     # A run keeps the name that it was first given when its log has only moved, or is read by another command.
     if not _is_named_anew(old, new) and (match.lost or (new.parts == old.parts and not match.is_snapshot)):
         run = replace(run, name=stored.name)
-    has_shrunk = bool(match.lost) or not old.folder_params.keys() <= new.folder_params.keys()
-    if has_shrunk and not destination.options.replace:
-        return _with_kept(destination, run, new, Entry(stored, old), match, attach)
-    return _as_given(destination, run, new, Entry(stored, old), match)
+    change = _Change(destination, entry, match, run, old, new)
+    has_shrunk = match.lost or not old.folder_params.keys() <= new.folder_params.keys()
+    return change.with_kept(attach) if has_shrunk and not destination.options.replace else change.as_given()
 
 
-def _as_given(destination: Destination, run: Run, new: Receipt, entry: Entry, match: Match) -> Decision:
-    """Nothing of the stored run has to be kept."""
-    stored, old = entry
-    is_forced = destination.options.replace and (old.kept or match.lost)
-    if stored.complete and (new.result, new.labels) == (old.result, old.labels) and not is_forced:
-        return Decision("unchanged", run, replace(new, written_by=old.written_by))
-    has_grown = new.content != old.content if new.content else new.points != old.points
-    may_extend = has_grown and new.labels == old.labels and not (is_forced or stored.damaged)
-    extended = Decision("extended", run, new, is_prefix=stored.complete)
-    is_prefix = may_extend and old.points.lists_all and old.points.begins(run.series)
-    if is_prefix and new.params == old.params and old.settings in (None, new.settings):
-        return extended
-    found, written = destination.contents(match.entry or entry), destination.writer.as_stored(run)
-    changed = changes(found.run, written) if found else []
-    if is_prefix and found and match.lost and stored.complete and not changed:
-        return Decision("unchanged", run, replace(new, written_by=old.written_by))
-    if is_prefix and (not found or is_only_added(found.run, written)):
-        return extended
-    why = [_DAMAGED] if stored.damaged else causes(old, new, match.lost, destination.options.replace)
-    return Decision("replaced", run, new, why_replaced(why, changed))
+@dataclass(frozen=True)
+class _Change:
+    """From a stored run with the receipt `old` to `run`, which would get `new`."""
 
+    destination: Destination
+    entry: Entry
+    match: Match
+    run: Run
+    old: Receipt
+    new: Receipt
 
-def _with_kept(
-    destination: Destination, run: Run, new: Receipt, entry: Entry, match: Match, attach: Callable[[], list[Attachment]]
-) -> Decision:
-    """Some of the stored run's files are gone, or were cut or rewritten."""
-    stored, old = entry
-    remembered = replace(
-        new,
-        files=tuple(dict.fromkeys([*(new.files or ()), *match.lost[-_LOST_FILES:]])),
-        folder_params=old.folder_params | new.folder_params,
-        given=new.result,
-    )
-    as_it_is = replace(remembered, points=old.points, result=old.result, kept=old.kept, written_by=old.written_by)
-    if stored.complete and (new.result, new.labels) == (old.given, old.labels):
-        return Decision("unchanged", run, as_it_is, notices=kept_notice(old.kept))
-    if not (found := destination.contents(match.entry or entry)):
-        if old.points.begins(run.series):
-            return _as_given(destination, run, new, entry, match)
-        return Decision("unchanged", run, old, notices=kept_notice("all that it has, as it cannot be read back"))
-    is_read_anew = (new.settings, new.release) != (old.settings, old.release)
-    together, kept = keep(found, Contents(run, attach()), is_read_anew)
-    if not kept:
-        return _as_given(destination, run, new, entry, match)
-    whole, attachments = together.run, together.attachments
-    if not destination.options.keep_secrets and new.labels != old.labels:
-        whole = mask_run(whole)
-        attachments = [
-            replace(one, content=mask_text(one.content.decode(errors="replace")).encode()) for one in attachments
-        ]
-    changed, notices = changes(found.run, destination.writer.as_stored(whole)), kept_notice(kept)
-    if stored.complete and not changed and new.labels == old.labels:
-        return Decision("unchanged", run, replace(as_it_is, kept=kept), notices=notices)
-    points = Outline.of(whole.series)
-    receipt = replace(remembered, points=points, result=result_of(whole, points), kept=kept)
-    if (
-        is_only_added(found.run, destination.writer.as_stored(whole))
-        and new.labels == old.labels
-        and not stored.damaged
-    ):
-        is_prefix = stored.complete and Outline.of(found.run.series).begins(whole.series)
-        return Decision("extended", whole, receipt, None, notices, attachments, is_prefix)
-    why = [_DAMAGED] if stored.damaged else causes(old, new, match.lost, False)
-    return Decision("replaced", whole, receipt, why_replaced(why, changed), notices, attachments)
+    def as_given(self) -> Decision:
+        """Where nothing of the stored run has to be kept."""
+        run, old, new = self.run, self.old, self.new
+        is_forced = self.destination.options.replace and (old.kept or self.match.lost)
+        unchanged = Decision("unchanged", run, replace(new, written_by=old.written_by))
+        if self._may_stay and new.result == old.result and not is_forced:
+            return unchanged
+        has_grown = new.content != old.content if new.content else new.points != old.points
+        extended = Decision("extended", run, new, is_prefix=self.entry.stored.complete)
+        is_prefix = has_grown and self._may_extend and not is_forced
+        is_prefix = is_prefix and old.points.lists_all and old.points.begins(run.series)
+        # The usual case needs no reading back.
+        if is_prefix and new.params == old.params and old.settings in (None, new.settings):
+            return extended
+        found, written = self.destination.contents(self.entry), self.destination.writer.as_stored(run)
+        changed = changes(found.run, written) if found else []
+        if is_prefix and found and self.match.lost and self._may_stay and not changed:
+            return unchanged
+        if is_prefix and (not found or is_only_added(found.run, written)):
+            return extended
+        return Decision("replaced", run, new, self._reason(changed))
+
+    def with_kept(self, attach: Callable[[], list[Attachment]]) -> Decision:
+        """Where some of the stored run's files are gone, or were cut or rewritten."""
+        run, old, new = self.run, self.old, self.new
+        # The receipt goes on listing the lost files, so that the next import keeps what they gave too.
+        files = tuple(dict.fromkeys([*(new.files or ()), *self.match.lost[-_LOST_FILES:]]))
+        shrunk = replace(new, files=files, folder_params=old.folder_params | new.folder_params, given=new.result)
+        as_it_is = replace(shrunk, points=old.points, result=old.result, kept=old.kept, written_by=old.written_by)
+        if self._may_stay and new.result == old.given:
+            return Decision("unchanged", run, as_it_is, notices=kept_notice(old.kept))
+        if not (found := self.destination.contents(self.entry)):
+            notices = kept_notice("all that it has, as it cannot be read back")
+            return self.as_given() if old.points.begins(run.series) else Decision("unchanged", run, old, None, notices)
+        is_read_anew = (new.settings, new.release) != (old.settings, old.release)
+        together, kept = keep(found, Contents(run, attach()), is_read_anew)
+        if not kept:
+            return self.as_given()
+        if not self.destination.options.keep_secrets and new.labels != old.labels:
+            together = together.masked()
+        whole, written = together.run, self.destination.writer.as_stored(together.run)
+        changed, notices = changes(found.run, written), kept_notice(kept)
+        if self._may_stay and not changed:
+            return Decision("unchanged", run, replace(as_it_is, kept=kept), notices=notices)
+        points = Outline.of(whole.series)
+        receipt = replace(shrunk, points=points, result=result_of(whole, points), kept=kept)
+        if self._may_extend and is_only_added(found.run, written):
+            is_prefix = self.entry.stored.complete and Outline.of(found.run.series).begins(whole.series)
+            return Decision("extended", whole, receipt, None, notices, together.attachments, is_prefix)
+        return Decision("replaced", whole, receipt, self._reason(changed), notices, together.attachments)
+
+    @property
+    def _may_stay(self) -> bool:
+        return self.entry.stored.complete and self.new.labels == self.old.labels
+
+    @property
+    def _may_extend(self) -> bool:
+        return not self.entry.stored.damaged and self.new.labels == self.old.labels
+
+    def _reason(self, changed: list[str]) -> str:
+        why = causes(self.old, self.new, self.match.lost, self.destination.options.replace)
+        return why_replaced([_DAMAGED] if self.entry.stored.damaged else why, changed)
 
 
 def _is_named_anew(old: Receipt, new: Receipt) -> bool:

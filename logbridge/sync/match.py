@@ -150,7 +150,7 @@ class Matcher:
         if _paths_disagree(new, old) or not self._lost(run, old):
             return False
         if not (contents := self.destination.contents(entry)):
-            return False
+            return _began_as(entry, run)
         stored = contents.run
         if shares_a_file and prove_one_run(stored, run, matches(stored, run)):
             return True

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,10 @@ class Eager(logbridge.Reader):
 
 class Unfinished(logbridge.Writer):
     description = "lacks its methods"
+
+class Clumsy(logbridge.Writer):
+    def write(self, run, mark, attachments, replaces):
+        return logbridge.Stored(run.params["absent"], run.name, mark)
 """
 ENTRY_POINTS = """
 [logbridge.readers]
@@ -32,6 +37,8 @@ absent = no_such_module:Reader
 text = no_such_module:Reader
 [logbridge.writers]
 unfinished = broken:Unfinished
+clumsy = broken:Clumsy
+last = documented:LastValuesWriter
 """
 
 
@@ -65,6 +72,8 @@ def with_broken_plugins(examples, tmp_path):
     (metadata / "METADATA").write_text("Name: broken\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text(ENTRY_POINTS)
     (metadata.parent / "broken.py").write_text(BROKEN)
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
+    (metadata.parent / "documented.py").write_text(example)
     return lambda *arguments: python("logbridge", *arguments, site=metadata.parent)
 
 
@@ -74,9 +83,29 @@ def test_broken_plugins_are_reported_and_stop_nothing_else(with_broken_plugins):
     assert "'absent' (no_such_module:Reader) does not load: ModuleNotFoundError" in formats.stderr
 
     converted = with_broken_plugins("convert", "examples/diverged.log", "examples/resnet.log", "--to", "csv")
-    assert converted.stderr.endswith("diverged.log: the reader 'eager' failed: ZeroDivisionError: division by zero\n")
+    assert "diverged.log: the reader 'eager' failed: ZeroDivisionError: division by zero" in converted.stderr
+    assert converted.stderr.endswith("broken.py, line 12)\n")
     assert all(word in converted.stderr for word in ("'moody'", "oops", "'absent'", "converted"))
 
     refused = with_broken_plugins("convert", "examples/resnet.log", "--to", "unfinished")
     assert refused.returncode == 1
-    assert "it lacks check, open_command" in refused.stderr
+    assert "it lacks write" in refused.stderr
+
+    failed = with_broken_plugins("convert", "examples/resnet.log", "--to", "clumsy")
+    assert failed.returncode == 1
+    assert re.fullmatch(
+        r"Error: the writer 'clumsy' failed: KeyError: 'absent' \(.*broken.py, line 19\)\n", failed.stderr
+    )
+
+
+def test_the_manuals_writer_needs_only_write(with_broken_plugins):
+    def convert(steps):
+        Path("a.log").write_text("".join(f"step {n} loss {1 / n:.3f}\n" for n in range(1, steps + 1)))
+        report = json.loads(with_broken_plugins("convert", "a.log", "--to", "last", "--out", "out", "--json").stdout)
+        [file] = Path("out").iterdir()
+        return report["runs"][0]["outcomes"][0]["action"], json.loads(file.read_text())["train/loss"]
+
+    assert [convert(5), convert(5), convert(10)] == [("converted", 0.2), ("unchanged", 0.2), ("extended", 0.1)]
+    assert convert(5) == ("unchanged", 0.1)
+    next(Path("out").iterdir()).unlink()
+    assert convert(8) == ("converted", 0.125)
