@@ -83,7 +83,10 @@ class FolderWriter(Writer):
         with self._disk_errors():
             old = replaces and self._records.load(replaces.mark)
             theirs = [path.removeprefix(self.attachments_folder) for path in self._additions(old)] if old else []
-            attachments = [replace(one, name=free_name(one.name, theirs.__contains__)) for one in attachments]
+            is_taken = {*theirs, *(one.name for one in attachments)}.__contains__
+            attachments = [
+                replace(one, name=free_name(one.name, is_taken)) if one.name in theirs else one for one in attachments
+            ]
             files = self.files(run, mark, attachments, notices)
         return replace(self._store(run.name, mark, self.place(run, mark), files, replaces), notices=notices)
 
@@ -155,6 +158,10 @@ class FolderWriter(Writer):
     def _leftovers(self, record: Record) -> list[Path]:
         return [path for pattern in self.leftovers for path in (self.root / record.place).glob(pattern)]
 
+    def _paths(self, record: Record) -> set[str]:
+        """Of all the files that go with the run."""
+        return {*record.sizes, *(path.relative_to(self.root).as_posix() for path in self._leftovers(record))}
+
     def _additions(self, record: Record) -> list[str]:
         """The files that people have put in a run's folder, by their paths there."""
         folder = self.root / record.place
@@ -162,11 +169,12 @@ class FolderWriter(Writer):
         return [path.relative_to(folder).as_posix() for path in files_in(folder) if path not in own]
 
     def _move_additions(self, record: Record, place: str) -> None:
-        for inner in self._additions(record) if place != record.place else ():
-            source, target = self.root / record.place / inner, self.root / place / inner
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.rename(target.with_name(free_name(target.name, partial(_exists_in, target.parent))))
-            self._prune(source)
+        for former in (one for one in self._records.places(record) if one != place):
+            for inner in self._additions(replace(record, place=former)):
+                source, target = self.root / former / inner, self.root / place / inner
+                target.parent.mkdir(parents=True, exist_ok=True)
+                source.rename(target.with_name(free_name(target.name, partial(_exists_in, target.parent))))
+                self._prune(source)
 
     def _store(self, name: str, mark: dict[str, str], wanted: str, files: Files, replaces: Stored | None) -> Stored:
         with self._disk_errors(), self._staged(files, mark["key"]) as staged, self._places_lock:
@@ -195,7 +203,7 @@ class FolderWriter(Writer):
         theirs = self._additions(old) if old and old.place == place else []
         targets = {Path(place, inner).as_posix(): path for inner, path in staged.items() if inner not in theirs}
         record = Record(name, mark, wanted, place, {path: part.stat().st_size for path, part in targets.items()}, True)
-        outgoing = dict(old.sizes) if old else {}
+        outgoing = dict.fromkeys(self._paths(old), 0) if old else {}
         if old and old.place != place:
             outgoing[self._records.claim_file(old.place).relative_to(self.root).as_posix()] = 0
         self._records.save(replace(record, sizes=outgoing | record.sizes, complete=False), old)
@@ -206,6 +214,9 @@ class FolderWriter(Writer):
         if old:
             self._move_additions(old, place)
             self._clear(old, keep={*targets, place})
+        # An old copy brings back the tracker's files too, and the tracker may change them.
+        leftovers = self._leftovers(record)
+        record = replace(record, sizes={one: n for one, n in record.sizes.items() if self.root / one not in leftovers})
         self._records.save(record)
         return record
 
@@ -221,8 +232,7 @@ class FolderWriter(Writer):
 
     def _clear(self, record: Record, keep: Iterable[str]) -> None:
         """Delete a run's files, and folders that this leaves empty. What a person put beside them stays."""
-        own = {*record.sizes, *(path.relative_to(self.root).as_posix() for path in self._leftovers(record))}
-        paths = [self.root / path for path in sorted(own.difference(keep))]
+        paths = [self.root / path for path in sorted(self._paths(record).difference(keep))]
         if record.place not in keep:
             paths.append(self._records.claim_file(record.place))
         for path in paths:

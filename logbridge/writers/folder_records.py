@@ -74,6 +74,11 @@ class Records:
         """The file that says which run a place belongs to."""
         return self._state / "claims" / hashed(place) if self._single_files else self._root / place / MARKER
 
+    def places(self, record: Record) -> list[str]:
+        """The run's place, and any that it was moving out of when it was interrupted."""
+        former = (Path(path).parent.as_posix() for path in record.sizes if Path(path).name == MARKER)
+        return [record.place, *(one for one in former if self._owns_its_place(replace(record, place=one)))]
+
     def _family(self, run_id: str) -> Path:
         return self._state / "runs" / hashed(run_id)
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from google.protobuf.empty_pb2 import Empty
@@ -87,23 +88,72 @@ def test_rows_do_not_depend_on_how_many_are_encoded_at_once(tmp_path, monkeypatc
     assert_read_back_whole(write(awkward_run(50), "wandb", out=tmp_path).location, awkward_run(50))
 
 
-def test_no_run_on_the_server_ever_gets_two_histories(server, tmp_path):
+def test_an_extended_run_arrives_once_under_its_id_and_a_changed_one_as_a_new_run(server, tmp_path):
     def unsynced():
         return [one.unsynced for one in WandbWriter(WriteOptions(out=tmp_path)).stored()]
 
-    write(awkward_run(5), "wandb", out=tmp_path)
-    assert write(awkward_run(10), "wandb", out=tmp_path).notices[-1].kind == "renamed"
-    assert unsynced() == [True]
-    server.sync(tmp_path / "wandb")
-    [first] = server.runs
-    assert (write(awkward_run(10), "wandb", out=tmp_path).action, unsynced()) == ("unchanged", [False])
+    def stream(run_id, message, append=server.stream):
+        """Add only the rows past those that have arrived, so that a wrong offset doubles or loses some."""
+        if chunk := message.get("files", {}).get("wandb-history.jsonl"):
+            del chunk["content"][: len(server.runs[run_id].history) - chunk["offset"]]
+        append(run_id, message)
 
-    grown = write(awkward_run(20), "wandb", out=tmp_path)
-    assert (grown.action, unsynced()) == ("extended", [True])
-    assert first in grown.notices[-1].message
-    assert [*(tmp_path / "wandb").glob("offline-*")] == [Path(grown.location)]
+    server.stream = stream
+    first = write(awkward_run(5), "wandb", out=tmp_path)
+    assert (write(awkward_run(10), "wandb", out=tmp_path).location, unsynced()) == (first.location, [True])
     server.sync(tmp_path / "wandb")
-    assert [*map(delivered, server.runs.values())] == [points(awkward_run(length).series) for length in (10, 20)]
+    [(run_id, received)] = server.runs.items()
+    assert (write(awkward_run(10), "wandb", out=tmp_path).action, unsynced()) == ("unchanged", [False])
+    edits = {"displayName": "mine", "tags": ["keep"], "notes": "Good."}
+    received.fields.update(edits)
+
+    for length in (15, 20):  # the second has no `.synced` to go by
+        grown = write(awkward_run(length), "wandb", out=tmp_path)
+        assert (grown.action, grown.location, unsynced()) == ("extended", first.location, [True])
+    assert_read_back_whole(grown.location, awkward_run(20))
+    server.sync(tmp_path / "wandb")
+    assert ([*server.runs], unsynced()) == ([run_id], [False])
+    assert delivered(received) == points(awkward_run(20).series)
+    assert {name: received.fields[name] for name in edits} == edits
+
+    changed = awkward_run(series={"train/loss": curve([0, 1], [7, 8])})
+    replaced = write(changed, "wandb", out=tmp_path)
+    assert run_id in replaced.notices[-1].message
+    assert [*(tmp_path / "wandb").glob("offline-*")] == [Path(replaced.location)]
+    server.sync(tmp_path / "wandb")
+    assert [*map(delivered, server.runs.values())] == [points(awkward_run(20).series), points(changed.series)]
+    assert [one.fields["displayName"] for one in server.runs.values()] == ["mine", changed.name]
+
+
+def leave_sync_mark(outcome, suffix):
+    [file] = Path(outcome.location).glob("*.wandb")
+    Path(f"{file}{suffix}").touch()
+
+
+def test_a_run_whose_sync_failed_still_arrives_with_its_name(server, tmp_path):
+    leave_sync_mark(write(awkward_run(5), "wandb", out=tmp_path), ".syncstate")
+    server.sync(write(awkward_run(10), "wandb", out=tmp_path).location)
+    assert [one.fields["displayName"] for one in server.runs.values()] == [awkward_run().name]
+
+
+def test_undo_does_not_forget_that_a_later_version_was_synced(tmp_path):
+    first = write(awkward_run(5), "wandb", out=tmp_path)
+    grown = logbridge.write(awkward_run(10), "wandb", out=tmp_path)
+    leave_sync_mark(first, ".synced")
+    logbridge.undo(grown.import_id, "wandb", out=tmp_path)
+    assert write(awkward_run(series={"a": curve([0], [7])}), "wandb", out=tmp_path).location != first.location
+
+
+def test_a_person_s_file_follows_a_run_whose_move_to_a_new_id_was_interrupted(tmp_path, monkeypatch):
+    first, changed = write(awkward_run(5), "wandb", out=tmp_path), awkward_run(series={"a": curve([0], [7])})
+    leave_sync_mark(first, ".synced")
+    Path(first.location, "notes.txt").write_text("mine")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(WandbWriter, "_move_additions", Mock(side_effect=KeyboardInterrupt))
+        write(changed, "wandb", out=tmp_path)
+    folder = Path(write(changed, "wandb", out=tmp_path).location)
+    assert [*(tmp_path / "wandb").glob("offline-*")] == [folder]
+    assert ((folder / "notes.txt").read_text(), [*folder.glob("*.synced")]) == ("mine", [])
 
 
 def test_a_sync_that_predates_the_environment_record_knows_the_kind_of_every_record(tmp_path):

@@ -24,6 +24,7 @@ from logbridge.writers.wandb.records import run_records
 _NOT_IN_PROJECTS = re.compile(r"[/\\#?%:]")
 _LONGEST_PROJECT = 128
 _LISTED_RUNS = 3
+_WHOLLY, _PARTLY = "yes", "partly"
 
 
 class WandbWriter(FolderWriter):
@@ -59,19 +60,33 @@ class WandbWriter(FolderWriter):
         return [replace(one, unsynced=not _has(one, ".synced")) for one in super().stored(run_id)]
 
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
-        if replaces and (not _was_synced(replaces) or _has_same_history(run, replaces)):
-            return self.extend(run, mark, attachments, replaces)
+        if replaces and (not _sync_state(replaces) or _has_same_history(run, replaces)):
+            stored = self.extend(run, mark, attachments, replaces)
+            if replaces.complete and stored.mark["wandb_synced"] == _WHOLLY:
+                message = "its name, tags and notes stay as they are on W&B, where people may have edited them"
+                stored.notices.append(Notice("info", message, code="earlier-copy-synced"))
+            return stored
         own = {"wandb_id": secrets.token_hex(6), "wandb_folder": "", "wandb_synced": ""}
         stored = replace(super().write(run, mark | own, attachments, replaces), unsynced=True)
         if replaces:
-            message = f"an earlier copy is on W&B as run {_wandb_id(replaces.location)}: delete it once this is synced"
+            message = f"an earlier copy is on W&B as run {_wandb_id(replaces)}: delete it once this is synced"
             stored.notices.append(Notice("info", message, code="earlier-copy-synced"))
         return stored
 
     def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
-        own = {"wandb_id": _wandb_id(stored.location), "wandb_folder": Path(stored.location).name}
-        own["wandb_synced"] = "yes" * _was_synced(stored)
+        """`wandb sync` sends the whole history again, each row at the offset that it had before."""
+        own = {"wandb_id": _wandb_id(stored), "wandb_folder": Path(stored.location).name}
+        own["wandb_synced"] = _sync_state(stored)
         return replace(super().write(run, mark | own, attachments, stored), unsynced=True)
+
+    def put_back(self, saved: Files, replaces: Stored | None) -> Stored:
+        """Undoing does not take back what a later version has sent to the service."""
+        state = _sync_state(replaces) if replaces else ""
+        stored = super().put_back(saved, replaces)
+        if replaces and state and _wandb_id(stored) == _wandb_id(replaces):
+            stored = replace(stored, mark=stored.mark | {"wandb_synced": state})
+            self.update_mark(stored, stored.mark)
+        return stored
 
     def is_main_file(self, path: str) -> bool:
         return path.endswith(".wandb") and "/" not in path
@@ -84,7 +99,7 @@ class WandbWriter(FolderWriter):
         console = attachments[0].content if attachments and run.traits.is_console else b""
         project = self._chosen_project or _NOT_IN_PROJECTS.sub("-", run.tags.get(PROJECT_TAG, "")).strip("-")
         ids = {"run_id": mark["wandb_id"], "project": project[:_LONGEST_PROJECT] or "logbridge"}
-        records = run_records(run, ids, list(uploads), console, notices, is_update=bool(mark["wandb_synced"]))
+        records = run_records(run, ids, list(uploads), console, notices, is_update=mark["wandb_synced"] == _WHOLLY)
         files: Files = {f"files/{path}": [content] for path, content in uploads.items()}
         files["files/.keep"] = []  # without the folder, `wandb sync` uploads no start time
         return files | {f"run-{mark['wandb_id']}.wandb": framed(records)}  # last, as it makes the folder a run
@@ -111,24 +126,26 @@ def _folder_name(run: Run, wandb_id: str) -> str:
     return f"offline-run-{datetime.fromtimestamp(run.start_time or 0):%Y%m%d_%H%M%S}-{wandb_id}"
 
 
-def _was_synced(stored: Stored) -> bool:
-    """In this version or an earlier one, wholly or in part."""
-    return bool(stored.mark.get("wandb_synced")) or _has(stored, ".synced") or _has(stored, ".syncstate")
+def _sync_state(stored: Stored) -> str:
+    """How far this version or an earlier one was synced. `wandb sync` leaves `.syncstate` even if it fails."""
+    if _has(stored, ".synced"):
+        return _WHOLLY
+    return stored.mark.get("wandb_synced") or _PARTLY * _has(stored, ".syncstate")
 
 
 def _has_same_history(run: Run, stored: Stored) -> bool:
     """Whether the run has the stored points at the start of its curves, and began at the same time."""
     points = Outline.parse(stored.mark["points"])
-    is_same_start = Path(stored.location).name == _folder_name(run, _wandb_id(stored.location)) or TIME_TAG in run.tags
+    is_same_start = Path(stored.location).name == _folder_name(run, _wandb_id(stored)) or TIME_TAG in run.tags
     return is_same_start and points.lists_all and points.begins(run.series)
 
 
-def _wandb_id(location: str) -> str:
-    return location.rpartition("-")[2]
+def _wandb_id(stored: Stored) -> str:
+    return stored.location.rpartition("-")[2]
 
 
 def _has(stored: Stored, sync_mark: str) -> bool:
-    return Path(stored.location, f"run-{_wandb_id(stored.location)}.wandb{sync_mark}").exists()
+    return Path(stored.location, f"run-{_wandb_id(stored)}.wandb{sync_mark}").exists()
 
 
 def _was_uploaded(file: Path) -> bool:
