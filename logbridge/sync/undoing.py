@@ -19,14 +19,17 @@ def take_back(destination: Destination, import_id: str) -> list[Removed]:
 def _steps(destination: Destination, import_id: str) -> Iterator[Removed]:
     entries, own_id = destination.entries(), new_import_id()
     copies = {copy.entry.receipt.key: copy for copy in destination.history.made_by(import_id)}
-    # An interrupted replacement may have left two copies of a run. The whole one comes last, and so counts.
-    current = {one.receipt.key: one for one in sorted(entries, key=lambda one: one.stored.complete)}
+    # An interrupted replacement may have left two copies of a run. The whole and earlier one counts.
+    ranked = sorted(entries, key=lambda one: (one.stored.complete, one.receipt.written_by != import_id))
+    current = {one.receipt.key: one for one in ranked}
     for entry in (one for one in entries if not one.stored.deleted):
         receipt = entry.receipt
         if receipt.created_by == import_id:
             copies.pop(receipt.key, None)
             yield _remove(destination, entry, own_id)
         elif receipt.written_by == import_id and entry is not current[receipt.key]:
+            if not (destination.dry_run or current[receipt.key].stored.deleted):
+                destination.writer.hand_over(entry.stored, current[receipt.key].stored)
             yield _remove(destination, entry, own_id)
         elif receipt.written_by == import_id and receipt.key not in copies:
             yield _report(destination, entry, "left", "no old copy of it is kept here")

@@ -33,6 +33,8 @@ class LoggedRun:
     tags: dict[str, str]
     params: dict[str, str]
     series: dict[str, Series] = field(default_factory=dict)
+    source: str | None = None
+    """What it was converted from, where that is wanted in place of its own address."""
     artifacts: int = 0
     models: int = 0
 
@@ -64,10 +66,10 @@ def without_additions(logged: LoggedRun) -> LoggedRun:
     series = {key: curve.take(ownership.own_points(key, curve)) for key, curve in logged.series.items()}
     return replace(
         logged,
+        source=wrote.get("mlflow.source.name"),
         series={key: curve.take(np.argsort(curve.steps, kind="stable")) for key, curve in series.items() if len(curve)},
-        params={
-            key: text for key, text in logged.params.items() if ownership.params is None or key in ownership.params
-        },
+        params={key: text for key, text in logged.params.items() if ownership.params is None or key in ownership.params}
+        | ownership.their_params,
         tags={key: value for key, value in logged.tags.items() if key.startswith(OWN)} | wrote,
     )
 
@@ -85,7 +87,7 @@ def as_run(logged: LoggedRun, uri: str) -> Run:
         status="unknown" if status == "finished" and tags.get(STATUS) == "unknown" else status,
         start_time=logged.start_time / 1000 if logged.start_time else None,
         end_time=logged.end_time / 1000 if logged.end_time else None,
-        source=run_location(uri, logged.id),
+        source=logged.source or run_location(uri, logged.id),
         step_from="step",
         notices=[
             Notice("dropped", f"{what} are not converted", count=n, code="unconverted-data")

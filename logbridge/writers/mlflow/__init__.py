@@ -3,33 +3,36 @@
 import hashlib
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
-from typing import Any
+from pathlib import Path
+
+from platformdirs import user_data_path
 
 from logbridge.codecs.mlflow.addresses import Address, is_server, run_location
-from logbridge.codecs.mlflow.ownership import milliseconds
 from logbridge.codecs.mlflow.tags import MARK, NAME, OWN, PARENT, pack, unclamped, unpack
+from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, TIME_TAG, origin_id
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.writers.base import Attachment, Stored, Writer, related_values
-from logbridge.writers.mlflow.database import moment
-from logbridge.writers.mlflow.entities import Entities, added_by_people, entities_of
-from logbridge.writers.mlflow.handing_over import hand_over_data, hand_over_tags
-from logbridge.writers.mlflow.parents import parent_for, remove_if_empty
+from logbridge.writers.mlflow.database import Curves, moment
+from logbridge.writers.mlflow.entities import entities_of
+from logbridge.writers.mlflow.handing_over import hand_over_children, hand_over_data, hand_over_tags
+from logbridge.writers.mlflow.parents import group_tag, parent_for, remove_if_empty
 from logbridge.writers.mlflow.present import Present
 from logbridge.writers.mlflow.store import Store
-from logbridge.writers.mlflow.updating import Surplus, fill
+from logbridge.writers.mlflow.updating import Update
 
 _STATE = OWN + "state"
 _WRITING, _COMPLETE, _REMOVED = "writing", "complete", "removed"
 _FIRST_VIEW = "MLflow's UI opens in its GenAI view; runs are under Model training"
+_GROUP_KEY = "mlflow_group"  # in the mark, so that undoing finds the same parent
 _MOST_INDEXED = 64
 _STATUSES = {"failed": "FAILED", "incomplete": "KILLED"}
 
@@ -52,6 +55,13 @@ class MlflowWriter(Writer):
     def shared(self) -> bool:
         return not (self._store.database or self._store.folder)
 
+    @property
+    def state_folder(self) -> Path:
+        """The same however the store is named: by `--out`, by `--tracking-uri` or in the environment."""
+        if database := self._store.database:
+            return database.path.parent / ".logbridge" / database.path.name
+        return user_data_path("logbridge") / digest(type(self).__name__, self._store.uri.rstrip("/"))
+
     def check(self) -> None:
         self._store.check(self.dry_run)
 
@@ -67,9 +77,8 @@ class MlflowWriter(Writer):
 
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
         # Estimated times shift with a log's length, which must not cost an interrupted extension its id.
-        return self._put(
-            run, mark, attachments, replaces, bool(replaces and not replaces.complete and TIME_TAG in run.tags)
-        )
+        is_retry = bool(replaces and not replaces.complete and TIME_TAG in run.tags)
+        return self._put(run, mark, attachments, replaces, keep_times=is_retry and not self._store.can_take_out)
 
     def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
         return self._put(run, mark, attachments, stored, keep_times=True)
@@ -78,25 +87,23 @@ class MlflowWriter(Writer):
         return f"{stored.location}&written_by=logbridge"
 
     def attachments(self, stored: Stored) -> list[Attachment]:
-        found, attachments = self._store.run(_run_id(stored)), []
-        with suppress(*[DestinationError] * self._may_lack_artifacts):
-            for name in Present(self._store, found).own_files if found else ():
-                with self._store.downloaded(found.info.run_id, name) as path:
-                    attachments.append(Attachment(name, path.read_bytes()))
-        return attachments
+        with self._store.tracking.guarded():
+            present = self._present(_run_id(stored))
+            return [Attachment(name, present.content(name)) for name in present.own_files] if present else []
 
     def hand_over(self, stored: Stored, heir: Stored) -> None:
-        store = self._store
-        with store.writing():
-            giver, taker = (store.run(_run_id(one)) for one in (stored, heir))
-            if giver and taker:
-                hand_over_tags(store, Present(store, giver), Present(store, taker))
-                hand_over_data(store, Present(store, giver), Present(store, taker), self._may_lack_artifacts)
+        with self._store.writing():
+            if (giver := self._present(_run_id(stored))) and (taker := self._present(_run_id(heir))):
+                hand_over_tags(self._store, giver, taker)
+                hand_over_data(self._store, giver, taker)
+                hand_over_children(self._store, giver.id, taker.id)
 
     def revive(self, stored: Stored) -> Stored | None:
         with self._store.writing():
             found = self._store.run(_run_id(stored))
-            if not found or found.info.lifecycle_stage != "deleted" or found.data.tags.get(_STATE) != _REMOVED:
+            if found and found.info.lifecycle_stage == "active":  # an earlier try was interrupted
+                return stored
+            if not found or found.data.tags.get(_STATE) != _REMOVED:
                 return None
             self._store.tracking.call(lambda client: client.restore_run(found.info.run_id))
         return stored
@@ -109,11 +116,10 @@ class MlflowWriter(Writer):
         with self._store.writing():
             found = self._store.run(_run_id(stored))
             if found and found.info.lifecycle_stage == "active":
-                self._remove(found.info.run_id, _parent_of(found))
+                self._remove(found.info.run_id, found.data.tags.get(PARENT))
 
     def as_stored(self, run: Run) -> Run:
-        series = {name: Series(s.steps, unclamped(s.values), milliseconds(s) / 1000) for name, s in run.series.items()}
-        return replace(run, series=series)
+        return replace(run, series={name: _as_stored(curve) for name, curve in run.series.items()})
 
     def open_command(self, written: list[Stored]) -> str:
         uri = self._store.uri
@@ -124,9 +130,9 @@ class MlflowWriter(Writer):
         command = shlex.join(["mlflow", "ui", "--backend-store-uri", uri])
         return command if find_spec("flask") and shutil.which("mlflow") else f"pip install mlflow && {command}"
 
-    @property
-    def _may_lack_artifacts(self) -> bool:
-        return self.options.attach == "none"
+    def _present(self, run_id: str, curves: Curves | None = None, params: Collection[str] = ()) -> Present | None:
+        found = self._store.run(run_id)
+        return Present(self._store, found, self.options.attach != "none", curves, params) if found else None
 
     def _with(self, field: str, value: str) -> list[Stored]:
         # A run keeps the index tags of its earlier marks.
@@ -147,36 +153,47 @@ class MlflowWriter(Writer):
         self, run: Run, mark: dict[str, str], attachments: list[Attachment], old: Stored | None, keep_times: bool
     ) -> Stored:
         store, is_first = self._store, not self._store.exists()
+        is_undo = run.identity is None  # an old copy is not read from any source
+        group = mark[_GROUP_KEY] if is_undo and _GROUP_KEY in mark else group_tag(run)
+        mark = mark | {_GROUP_KEY: group}
         with store.writing():
-            found: Any = store.run(_run_id(old)) if old else None
+            new = entities_of(run, attachments)
+            # An old copy from release 0.1 holds people's params too, so it cannot tell which are logbridge's.
+            present = self._present(_run_id(old), new.series, () if is_undo else new.params) if old else None
             # A run stays in its experiment unless another is asked for.
-            stays = found and old and mark.get("labels") == old.mark.get("labels")
-            experiment_id = (found.info if stays else store.experiment(run.tags.get(PROJECT_TAG))).experiment_id
-            with parent_for(store, experiment_id, run) as parent_id:
-                new = entities_of(run, attachments, parent_id)
-                present = Present(store, found, new.params, new.attachments) if found else None
-                is_here = present and found.info.experiment_id == experiment_id
-                surplus = Surplus.of(present, new, moment(run.start_time), keep_times) if present and is_here else None
-                if present and surplus and (surplus.is_empty or store.can_take_out):
-                    run_id = present.id
-                    store.log(run_id, _opening_tags(new))
-                else:
-                    tags = _mark_tags(mark) | _opening_tags(new) | {NAME: new.tags[NAME]}
-                    run_id, surplus = store.create_run(experiment_id, moment(run.start_time), tags), None
-            with nullcontext() if surplus else self._removed_on_failure(run_id, parent_id):
-                notices = [*new.notices, *fill(store, run_id, new, present, surplus)]
-                if present and not surplus:
-                    hand_over_data(store, present, Present(store, store.run(run_id)), self._may_lack_artifacts)
-                status, end = _STATUSES.get(run.status, "FINISHED"), moment(run.end_time)
-                store.tracking.call(lambda client: client.set_terminated(run_id, status, end))
-                store.log(run_id, _mark_tags(mark) | {_STATE: _COMPLETE})
-            if present and not surplus:
-                self._remove(present.id, _parent_of(found))
-            elif present and _parent_of(found) != parent_id:
-                remove_if_empty(store, _parent_of(found))
-        notices += [Notice("info", _FIRST_VIEW, code="mlflow-view")] * is_first
-        name = (new.tags | added_by_people(present.tags if present else {}, new))[NAME]
-        return Stored(run_location(store.uri, run_id), name, mark, notices=notices)
+            stays = present and old and (is_undo or mark.get("labels") == old.mark.get("labels"))
+            place = present.run.info if present and stays else store.experiment(run.tags.get(PROJECT_TAG))
+            with parent_for(store, place.experiment_id, run, group) as parent_id:
+                update = Update(store, entities_of(run, attachments, parent_id) if parent_id else new, present)
+                if present and present.run.info.experiment_id == place.experiment_id:
+                    update.try_in_place(present, moment(run.start_time), keep_times)
+                run_id = self._begin(update, place.experiment_id, run, mark)
+            with nullcontext() if update.in_place else self._removed_on_failure(run_id, parent_id):
+                self._fill(update, run_id, run, mark)
+            if present and not update.in_place:
+                hand_over_children(store, present.id, run_id)
+                self._remove(present.id, present.parent_id)
+            elif present and present.parent_id != parent_id:
+                remove_if_empty(store, present.parent_id)
+        notices = update.notices + [Notice("info", _FIRST_VIEW, code="mlflow-view")] * is_first
+        return Stored(run_location(store.uri, run_id), update.tags[NAME], mark, notices=notices)
+
+    def _begin(self, update: Update, experiment_id: str, run: Run, mark: dict[str, str]) -> str:
+        """Make the run, or flag the present one as half-written. Returns its id."""
+        tags = {_STATE: _WRITING} | ({PARENT: update.tags[PARENT]} if PARENT in update.tags else {})
+        if update.in_place:
+            self._store.log(update.in_place.id, tags)
+            return update.in_place.id
+        tags |= _mark_tags(mark) | {NAME: update.tags[NAME]}
+        return self._store.create_run(experiment_id, moment(run.start_time), tags)
+
+    def _fill(self, update: Update, run_id: str, run: Run, mark: dict[str, str]) -> None:
+        record = update.send(run_id)
+        if update.present and not update.in_place and (heir := self._present(run_id)):
+            hand_over_data(self._store, update.present, heir, [one.name for one in update.attachments])
+        status, end = _STATUSES.get(run.status, "FINISHED"), moment(run.end_time)
+        self._store.tracking.call(lambda client: client.set_terminated(run_id, status, end))
+        self._store.log(run_id, record | _mark_tags(mark) | {_STATE: _COMPLETE})
 
     @contextmanager
     def _removed_on_failure(self, run_id: str, parent_id: str | None) -> Iterator[None]:
@@ -193,13 +210,9 @@ class MlflowWriter(Writer):
         remove_if_empty(self._store, parent_id)
 
 
-def _opening_tags(new: Entities) -> dict[str, str]:
-    return {_STATE: _WRITING} | ({PARENT: new.tags[PARENT]} if PARENT in new.tags else {})
-
-
-def _parent_of(stored_run: Any) -> str | None:
-    parent_id: str | None = stored_run.data.tags.get(PARENT)
-    return parent_id
+def _as_stored(curve: Series) -> Series:
+    times = None if curve.times is None else (curve.times * 1000).round() / 1000
+    return Series(curve.steps, unclamped(curve.values), times)
 
 
 def _mark_tags(mark: dict[str, str]) -> dict[str, str]:

@@ -3,11 +3,12 @@
 Where the heir has another value under a name already, the copy gets a number: `2-dataset`.
 """
 
-from contextlib import suppress
+import filecmp
+from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, PARENT, RECORD, pack, unpack
-from logbridge.model.errors import DestinationError
 from logbridge.writers.mlflow import points
 from logbridge.writers.mlflow.present import Present
 from logbridge.writers.mlflow.store import Store
@@ -28,24 +29,37 @@ def hand_over_tags(store: Store, giver: Present, heir: Present) -> None:
         store.log(heir.id, tags)
 
 
-def hand_over_data(store: Store, giver: Present, heir: Present, may_lack_artifacts: bool) -> None:
-    """Params, points, artifacts, data sets and child runs."""
+def hand_over_data(store: Store, giver: Present, heir: Present, skipped_files: Collection[str] = ()) -> None:
+    """Params, points, artifacts and data sets."""
     missing = points.not_among(giver.their_points, heir.their_points, with_times=True)
     ownership = replace(heir.ownership, their_points=points_within(heir.ownership.curves, heir.their_points, missing))
     record = unpack(RECORD, heir.tags) | ({} if ownership.outline else {"own": ownership.to_json()})
     store.log(heir.id, pack(RECORD, record), _placed(giver.their_params, heir.run.data.params))
     points.send(store.tracking, store.database, heir.id, missing)
-    with suppress(*[DestinationError] * may_lack_artifacts):
-        for name in giver.their_files:
-            with store.downloaded(giver.id, name) as path:
-                is_copy = name in heir.their_files and heir.files[name] == giver.files[name]
-                free = name if is_copy else free_name(name, heir.files.__contains__)
-                store.upload(heir.id, path if free == name else path.rename(path.with_name(free)))
+    taken = {*heir.files}
+    for name in (name for name in giver.their_files if name not in skipped_files):
+        with store.downloaded(giver.id, name) as path:
+            free = free_name(name, lambda one: one in taken and not _has_copy(store, heir, one, path))
+            if free not in taken:
+                store.upload(heir.id, path.rename(path.with_name(free)))
+                taken.add(free)
     if datasets := getattr(giver.run.inputs, "dataset_inputs", None):
         store.tracking.call(lambda client: client.log_inputs(heir.id, datasets))
-    for child in store.search(PARENT, giver.id):
-        if child.info.lifecycle_stage == "active":
-            store.log(child.info.run_id, {PARENT: heir.id})
+
+
+def hand_over_children(store: Store, giver_id: str, heir_id: str) -> None:
+    for child in store.search(PARENT, giver_id):
+        if child.info.lifecycle_stage == "active" and child.info.run_id != heir_id:
+            store.log(child.info.run_id, {PARENT: heir_id})
+
+
+def _has_copy(store: Store, run: Present, name: str, path: Path) -> bool:
+    """Whether the run's artifact `name` has all that is in a file or folder."""
+    if run.files.get(name) != (-1 if path.is_dir() else path.stat().st_size):
+        return False
+    with store.downloaded(run.id, name) as held:
+        pairs = ((one, held / one.relative_to(path)) for one in (path, *path.rglob("*")) if one.is_file())
+        return all(other.is_file() and filecmp.cmp(one, other, shallow=False) for one, other in pairs)
 
 
 def _placed(given: dict[str, str], taken: dict[str, str], single: tuple[str, ...] = ()) -> dict[str, str]:

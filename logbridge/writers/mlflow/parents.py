@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from logbridge.codecs.mlflow.tags import DESCRIPTION, GROUP, PARENT
+from logbridge.model.errors import DestinationError
 from logbridge.model.run import Run
 from logbridge.writers.base import local_locks, lock_in
 from logbridge.writers.mlflow.database import moment
@@ -13,13 +14,17 @@ from logbridge.writers.mlflow.entities import parent_tags
 from logbridge.writers.mlflow.store import Store
 
 
+def group_tag(run: Run) -> str:
+    """By which the parent of the run's group is found."""
+    return hashlib.sha256(run.group_key.encode()).hexdigest()[:32] if run.group and PARENT not in run.tags else ""
+
+
 @contextmanager
-def parent_for(store: Store, experiment_id: str, run: Run) -> Iterator[str | None]:
-    """The id of the run's parent, which is made if need be. Tag the child inside the block, or the parent may go."""
-    if not run.group or PARENT in run.tags:
+def parent_for(store: Store, experiment_id: str, run: Run, key: str) -> Iterator[str | None]:
+    """The id of the parent with this `group_tag`, made if need be. Tag the child inside the block, or it may go."""
+    if not key:
         yield None
         return
-    key = hashlib.sha256(run.group_key.encode()).hexdigest()[:32]
     with _lock(key):
         found = _first_active(store, experiment_id, GROUP, key)
         tags = parent_tags(run) | {GROUP: key}
@@ -36,6 +41,9 @@ def remove_if_empty(store: Store, parent_id: str | None) -> None:
         return
     if parent.data.metrics or parent.data.params or parent.data.tags.get(DESCRIPTION):
         return
+    with suppress(DestinationError):  # with `--attach none`, artifacts may be out of reach
+        if store.artifacts(parent.info.run_id):
+            return
     with _lock(parent.data.tags[GROUP]):
         if not _first_active(store, parent.info.experiment_id, PARENT, parent.info.run_id):
             store.delete_run(parent.info.run_id)

@@ -13,7 +13,7 @@ from logbridge.codecs.mlflow.client import Tracking
 from logbridge.codecs.mlflow.ownership import milliseconds
 from logbridge.codecs.mlflow.tags import clamped, unclamped
 from logbridge.model.precision import equal
-from logbridge.model.series import Series
+from logbridge.model.series import Bools, Series
 from logbridge.writers.mlflow.database import Curves, Database
 
 _REQUEST_POINTS, _TRANSACTION_POINTS = 1000, 100_000
@@ -32,16 +32,18 @@ def stored_curve(tracking: Tracking, database: Database | None, run_id: str, key
     return Series(table["step"].copy(), unclamped(table["value"]), table["time"] / 1000)
 
 
+def among(curve: Series, other: Series, with_times: bool) -> Bools:
+    """Whether `other` has each of the curve's points."""
+    places = np.searchsorted(other.steps, curve.steps).clip(max=len(other) - 1)
+    found: Bools = (other.steps[places] == curve.steps) & equal(clamped(other.values[places]), clamped(curve.values))
+    return found & (milliseconds(other)[places] == milliseconds(curve)) if with_times else found
+
+
 def not_among(curves: Curves, others: Curves, with_times: bool) -> Curves:
     """The points of `curves` that `others` lacks. MLflow is many times slower on points that it already has."""
-    rest = dict(curves)
-    for key in curves.keys() & others.keys():
-        curve, other = curves[key], others[key]
-        places = np.searchsorted(other.steps, curve.steps).clip(max=len(other) - 1)
-        is_there = (other.steps[places] == curve.steps) & equal(clamped(other.values[places]), clamped(curve.values))
-        if with_times:
-            is_there &= milliseconds(other)[places] == milliseconds(curve)
-        rest[key] = curve.take(~is_there)
+    rest = curves | {
+        key: curves[key].take(~among(curves[key], others[key], with_times)) for key in curves.keys() & others
+    }
     return {key: curve for key, curve in rest.items() if len(curve)}
 
 

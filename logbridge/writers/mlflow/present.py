@@ -1,30 +1,33 @@
 """What an MLflow run holds at present, sorted into what logbridge wrote and what people added."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from itertools import combinations, islice
-from pathlib import PurePath
 from typing import Any
 
-from logbridge.codecs.mlflow.ownership import Ownership
-from logbridge.codecs.mlflow.tags import MARK, RECORD, param_value, unpack
+from logbridge.codecs.mlflow.ownership import BEING_UPLOADED, INHERITED, Ownership
+from logbridge.codecs.mlflow.tags import MARK, PARENT, RECORD, param_value, unpack
 from logbridge.model.digests import digest
+from logbridge.model.errors import DestinationError
 from logbridge.writers.base import Attachment
 from logbridge.writers.mlflow.database import Curves
-from logbridge.writers.mlflow.points import stored_curve
+from logbridge.writers.mlflow.points import among, stored_curve
 from logbridge.writers.mlflow.store import Store
 
 _MOST_GUESSES = 5000
+_BYTES_COMPARED = 2**20  # a long log is attached without its middle
 
 
 class Present:
-    """`run` is MLflow's own object. `params` and `attachments` are those of the version that is about to be written."""
+    """`run` is MLflow's own object. Where its record leaves doubt, the next version's `curves` and `params` help."""
 
     def __init__(
-        self, store: Store, run: Any, params: Collection[str] = (), attachments: Collection[Attachment] = ()
+        self, store: Store, run: Any, needs_files: bool, curves: Curves | None = None, params: Collection[str] = ()
     ) -> None:
-        self._store, self._new_params, self._new_attachments = store, params, attachments
+        self._store, self._needs_files, self._new_curves, self._new_params = store, needs_files, curves or {}, params
         self.run, self.id, self.tags = run, str(run.info.run_id), dict(run.data.tags)
+        self.parent_id: str | None = self.tags.get(PARENT)
         self.ownership = Ownership.of(self.tags)
 
     @property
@@ -47,35 +50,45 @@ class Present:
 
     @cached_property
     def files(self) -> dict[str, int]:
-        return self._store.artifacts(self.id)
+        with suppress(*[] if self._needs_files else [DestinationError]):
+            return self._store.artifacts(self.id)
+        return {}
 
     @cached_property
-    def own_files(self) -> dict[str, int]:
+    def own_files(self) -> list[str]:
         """An attachment that a person has overwritten is theirs."""
         if (sizes := self.ownership.files) is not None:
-            return {
-                name: self.files[name]
-                for name, size in sizes.items()
-                if size in (self.files.get(name), -1) and name in self.files
-            }
-        if unpack(MARK, self.tags).get("length") == "0":  # the run had no file to attach
-            return {}
-        # Release 0.1 attached the run's source, and other text files that can only have grown since.
-        source = PurePath(self.tags.get("mlflow.source.name", "")).name
-        longest = {one.name: len(one.content) for one in self._new_attachments}
-        return {name: size for name, size in self.files.items() if name == source or 0 <= size <= longest.get(name, -1)}
+            return [name for name in sizes if name in self.files and sizes[name] in (self.files[name], BEING_UPLOADED)]
+        # Release 0.1 kept no list, so only the run's source is known.
+        source, length = self.tags.get("mlflow.source.name", ""), unpack(MARK, self.tags).get("length")
+        return [name for name, size in self.files.items() if name in source and str(size) == length]
 
     @property
     def their_files(self) -> list[str]:
         return [name for name in self.files if name not in self.own_files]
+
+    @property
+    def inherited_files(self) -> list[str]:
+        sizes = self.ownership.files
+        return self.their_files if sizes is None else [name for name in sizes if sizes[name] == INHERITED]
+
+    def content(self, name: str) -> bytes:
+        with self._store.downloaded(self.id, name) as path:
+            return path.read_bytes()
+
+    def holds_start_of(self, attachment: Attachment) -> bool:
+        """Whether an inherited file is the attachment as it once was, so that overwriting it loses nothing."""
+        name, content = attachment.name, attachment.content
+        is_short = name in self.inherited_files and 0 < 0.99 * self.files[name] <= len(content)
+        return is_short and content.startswith(self.content(name)[:_BYTES_COMPARED])
 
     @cached_property
     def _points(self) -> tuple[Curves, Curves]:
         own: Curves = {}
         theirs: Curves = {}
         for key in self.run.data.metrics:
-            curve = stored_curve(self._store.tracking, self._store.database, self.id, key)
-            is_own = self.ownership.own_points(key, curve)
+            curve, new = stored_curve(self._store.tracking, self._store.database, self.id, key), self._new_curves
+            is_own = self.ownership.own_points(key, curve, among(curve, new[key], False) if key in new else None)
             own |= {key: curve.take(is_own)} if is_own.any() else {}
             theirs |= {} if is_own.all() else {key: curve.take(~is_own)}
         return own, theirs
