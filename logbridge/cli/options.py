@@ -129,6 +129,12 @@ _SAVING = Option("save_recipe", bool, False, "Keep these settings in the sources
 
 read_options = flags_for({**READING, _SAVING.name: _SAVING}, "Corrections")
 label_options = flags_for(LABELLING)
+PLACES = ("out", "tracking_uri")
+
+
+def place_options(function: F) -> F:
+    """Only those that say where a destination is."""
+    return _to_option(flags_for({name: WRITING[name] for name in PLACES})(function))
 
 
 def write_options(function: F) -> F:

@@ -8,10 +8,9 @@ from typing import Any
 
 import click
 
-from logbridge.cli.options import Command, json_option, write_options
+from logbridge.cli.options import PLACES, Command, json_option, place_options, write_options
 from logbridge.cli.terminal import counted, inert, one_line, print_json, say
 
-PLACES = ("out", "tracking_uri")
 VERBS = {"removed": "remove", "restored": "restore", "left": "leave"}
 
 
@@ -45,7 +44,7 @@ def undo(import_id: str, as_json: bool, **settings: Any) -> None:
 
 
 @click.command(cls=Command)
-@write_options
+@place_options
 @click.option("--older-than", metavar="DAYS", type=click.FloatRange(min=0), default=0, help="Spare newer copies.")
 @click.option("--dry-run", is_flag=True, help="List the copies; delete none.")
 @json_option

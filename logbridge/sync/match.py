@@ -15,9 +15,18 @@ from logbridge.loading.agreement import matches, prove_one_run
 from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError, SourceError
 from logbridge.model.run import Run
+from logbridge.model.source import Source
 from logbridge.sources.layout import is_settings, path_of, run_folder, stem
 from logbridge.sync.destination import Destination
-from logbridge.sync.files import FileRecord, content_of_records, files_of, hash_starts, lost_files, single_files
+from logbridge.sync.files import (
+    FileRecord,
+    content_of_records,
+    files_of,
+    hash_starts,
+    lost_files,
+    origin_of,
+    single_files,
+)
 from logbridge.sync.overlap import carries_on, contradicts, shares_points
 from logbridge.sync.receipt import VERSION, Entry, Receipt, short_hash
 from logbridge.sync.request import Request
@@ -54,7 +63,7 @@ class Matcher:
     def match(self, run: Run, new: Receipt) -> Match:
         assert run.identity
         files = [*dict.fromkeys([*files_of(run), *single_files(files_of(run))])]
-        logs = [FileRecord.of(file) for file in files if file is files[0] or not is_settings(path_of(file))]
+        logs = _sought(files)
         ids = self.destination.related_ids(logs) - run.identity.siblings | {run.id}
         found = [entry for run_id in sorted(ids) for entry in self.destination.entries(run_id)]
         if newer := next((one for one in found if one.receipt.version > VERSION), None):
@@ -107,9 +116,7 @@ class Matcher:
         if _is_elsewhere(new, old) and run.identity and run.identity.basis != "id" and self._is_twin(run, new, old):
             return False
         # A log that was cut short may since have been filled by another training with the same seed.
-        was_cut = any(
-            one.origin == new.main.origin for one in old.files or () if old.given and one in self._lost(run, old)
-        )
+        was_cut = old.given and any(one.origin == new.main.origin for one in self._lost(run, old))
         contents = self.destination.contents(entry) if was_cut and new.result != old.given else None
         return not (contents and contradicts(contents.run, run))
 
@@ -170,6 +177,13 @@ class Matcher:
             ranked = ((_count_held(curve, one), -abs(n - entry.receipt.part)) for n, one in enumerate(rivals, 1))
             self._heirs[entry.receipt.key] = max(zip(ranked, rivals, strict=True), key=lambda pair: pair[0])[1]
         return self._heirs.get(entry.receipt.key, run)
+
+
+def _sought(files: list[Source]) -> list[FileRecord]:
+    """What stored runs are looked up by. Thousands of jobs can have the same lesser file, so only its place counts."""
+    main = [*files[:1], *single_files(files[:1])]
+    others = (file for file in files if file not in main and not is_settings(path_of(file)))
+    return [*map(FileRecord.of, dict.fromkeys(main)), *(FileRecord(origin_of(file)) for file in others)]
 
 
 def _has_same_points(run: Run, old: Receipt) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from logbridge.knowledge.vocabulary import is_result
 from logbridge.loading.agreement import is_telling
 from logbridge.model.run import Run
 from logbridge.model.series import Bools, Series
@@ -39,6 +40,7 @@ def carries_on(stored: Run, run: Run) -> bool:
 
 
 def _comparisons(stored: Run, run: Run) -> list[Bools]:
-    names = [name for name in run.series if name in stored.series]
-    telling = [name for name in names if is_telling(name)] or names
+    """Unrelated runs can share an epoch count, a schedule or a constant, so those are left out."""
+    names = [name for name in run.series if name in stored.series and is_telling(name)]
+    telling = [name for name in names if is_result(name) or len(np.unique(run.series[name].values[:100])) > 2]
     return [same_at_shared_steps(stored.series[name], run.series[name]) for name in telling]

@@ -79,6 +79,12 @@ def test_a_cut_log_that_goes_on_differently_is_another_run(place):
     assert place.lengths() == [8, 10]
 
 
+def test_another_script_that_shares_only_the_epochs_is_another_run(place):
+    for name in ("loss", "reward"):
+        text = "".join(f"epoch {n} {name} {1 / n:.3f} lr 0.1\n" for n in range(1, 9))
+        assert place.convert(place.save("nohup.out", text)) == ["converted"]
+
+
 def test_a_log_that_leaves_its_folder_keeps_the_params_of_the_folder(place):
     place.convert(path := place.save("lr=0.1/a.log", log(10)))
     path.unlink()
