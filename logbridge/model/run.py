@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from logbridge.knowledge.vocabulary import is_learning_rate, is_resource
-from logbridge.model.errors import LogbridgeError
 from logbridge.model.events import SCHEMA, Event, by_step, metrics_events, strict
+from logbridge.model.extras import imported
 from logbridge.model.identity import Identity
 from logbridge.model.notices import Notice
 from logbridge.model.plan import ColumnRole, Plan
@@ -104,10 +104,7 @@ class Run:
 
     def to_pandas(self, *, long: bool = False) -> pandas.DataFrame:
         """A column a curve, indexed by step; or, if `long`, a row a point with its name, step, value, time and line."""
-        try:
-            import pandas
-        except ImportError:
-            raise LogbridgeError("to_pandas needs pandas: pip install pandas") from None
+        pandas = imported("pandas", "to_pandas")
         if not long:
             columns = {name: pandas.Series(curve.values, curve.steps) for name, curve in self.series.items()}
             return pandas.DataFrame(columns).sort_index().rename_axis("step")

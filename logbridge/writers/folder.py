@@ -60,6 +60,10 @@ class FolderWriter(Writer):
         """Where under the root the run should go. A number is added if that is taken."""
         return safe_path(run.name)
 
+    def path_at(self, place: str, inner: str) -> str:
+        """Where under the root one of a run's `files` goes."""
+        return Path(place, inner).as_posix()
+
     @property
     def state_folder(self) -> Path:
         return self.root / ".logbridge" / self.kind
@@ -201,7 +205,7 @@ class FolderWriter(Writer):
         """Between the two saves the record is incomplete and lists every file, so that a kill there can be mended."""
         place = old.place if old and old.wanted == wanted else self._free_place(wanted, mark["key"], staged)
         theirs = self._additions(old) if old and old.place == place else []
-        targets = {Path(place, inner).as_posix(): path for inner, path in staged.items() if inner not in theirs}
+        targets = {self.path_at(place, inner): path for inner, path in staged.items() if inner not in theirs}
         record = Record(name, mark, wanted, place, {path: part.stat().st_size for path, part in targets.items()}, True)
         outgoing = dict.fromkeys(self._paths(old), 0) if old else {}
         if old and old.place != place:
@@ -227,7 +231,7 @@ class FolderWriter(Writer):
 
         if self.suffix:
             places = (place + self.suffix for place in candidates(self.root, wanted, key))
-            return next(place for place in places if not os.path.lexists(self.root / place))
+            return next(one for one in places if not any(_exists_in(self.root, self.path_at(one, n)) for n in names))
         return next(filter(is_free, candidates(self.root, wanted, key)))
 
     def _clear(self, record: Record, keep: Iterable[str]) -> None:
