@@ -130,6 +130,12 @@ def backfill_again(bench):
     return replace(first, second_time=True), first
 
 
+def compare_again(bench):
+    logs = inputs.archive(bench.folder / "archive", bench.scaled(1000), inputs.steps_in(100_000))
+    first = Side([*LOGBRIDGE, "compare", logs.path, "--jobs", 2])
+    return replace(first, second_time=True), first
+
+
 def more_lines(bench):
     return [converting(bench.log_of_size(size * MB)) for size in (100, 10)]
 
@@ -209,6 +215,7 @@ ROWS = {
     "start-up": Row("a 10 KB log to TensorBoard", "`import numpy`", start_up, within(4)),
     "backfill-jobs": Row("backfill of 1,000 logs of 100 KB, `--jobs 2`", "`--jobs 1`", backfills, faster(1.7)),
     "backfill-again": Row("that backfill again, nothing changed", "the first time", backfill_again, faster(10)),
+    "compare-again": Row("`compare` of those logs again", "the first time", compare_again, faster(10)),
     "more-lines": Row("a log of 100 MB to TensorBoard", "10 MB", more_lines, within(12)),
     "more-curves": Row("a log of 500 curves to TensorBoard", "50 curves", more_curves, within(12)),
     "more-runs": Row("a log of 200 runs to TensorBoard", "20 runs", more_runs, within(12)),

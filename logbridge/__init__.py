@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from logbridge.api.backfill import backfill as backfill
+    from logbridge.api.compare import compare as compare
     from logbridge.api.convert import convert as convert
     from logbridge.api.convert import write as write
     from logbridge.api.explain import Explanation as Explanation
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from logbridge.api.why import FilePlan as FilePlan
     from logbridge.archive.report import ArchiveReport as ArchiveReport
     from logbridge.archive.report import Row as Row
+    from logbridge.comparing.comparison import Comparison as Comparison
+    from logbridge.comparing.ranking import ComparedRow as ComparedRow
     from logbridge.model.errors import CredentialsError as CredentialsError
     from logbridge.model.errors import DestinationError as DestinationError
     from logbridge.model.errors import LimitError as LimitError

@@ -71,3 +71,19 @@ class ArchiveSettings(ConvertSettings, total=False):
     scheduler: str | None
     executor: Executor | None
     progress: Callable[[ArchiveReport], None] | None
+
+
+class CompareSettings(ReadSettings, total=False):
+    metrics: str | Sequence[str] | None
+    select: str | None
+    over: str | Sequence[str] | None
+    where: str | Sequence[str] | None
+    show: str | Sequence[str] | None
+    plot: str | PathLike[str] | None
+    ignore: str | PathLike[str] | Iterable[str | PathLike[str]] | None
+    join: bool | None
+    min_points: int | None
+    jobs: int | None
+    scheduler: str | None
+    executor: Executor | None
+    progress: Callable[[ArchiveReport], None] | None

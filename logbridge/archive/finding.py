@@ -2,15 +2,18 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
 from logbridge.archive.path_labels import Templates, UniqueNames
+from logbridge.config import plugins
 from logbridge.config.settings import Reading
 from logbridge.loading import finding
 from logbridge.loading.path_params import params_of
+from logbridge.sources.layout import path_of
+from logbridge.sources.opening import open_source
 from logbridge.sources.walk import Passed
 from logbridge.sync.prepare import Labels
 from logbridge.transform.params import from_paths
@@ -33,13 +36,20 @@ class Group(finding.FileGroup):
 
 
 def find(
-    sources: Sequence[str], ignore: Sequence[str], settings: Reading, templates: Templates, join: bool
+    sources: Sequence[str],
+    ignore: Sequence[str],
+    settings: Reading,
+    templates: Templates,
+    join: bool,
+    own: bool = False,
 ) -> tuple[list[Group], list[Passed]]:
     """Return the groups in the order of their paths, and what was passed over.
 
+    With `own`, a folder that holds no logs gives the runs that logbridge wrote there.
     Raises `SourceError` for a missing source.
     """
     search = finding.find(sources, settings.options_for, ignore)
+    search.groups.extend(_own_runs(search) if own else ())
     root, unique = search.base.name, UniqueNames()
     found = {unique.claim(str(one.path) if one.path.parts else root or "run"): one for one in search.groups}
     templates.check(map(PurePosixPath, found))
@@ -53,3 +63,19 @@ def find(
         taken = names[place + 1 : bisect(names, name + "0")]  # `-` and `/` sort before `0`
         groups.append(Group(path, files, found[name].options, labels, taken, join or len(files) < 2))
     return groups, search.passed
+
+
+def _own_runs(search: finding.Search) -> Iterator[finding.FileGroup]:
+    occupied = {group.folder[:depth] for group in search.groups for depth in range(len(group.folder) + 1)}
+    for root in search.roots:
+        if root.kind != "folder" or (*root.parents, root.name) in occupied:
+            continue
+        if any(plugins.scores(root).values()):
+            path = path_of(root).relative_to(search.base)
+            yield finding.FileGroup(path, [root], search.options_for(root.location))
+        elif tracked := finding.own_runs(replace(search, roots=[root])):
+            yield from tracked
+        else:
+            for file in map(open_source, sorted(root.path.rglob("*.events.jsonl")) if root.path else ()):
+                path = path_of(file).relative_to(search.base)
+                yield finding.FileGroup(path, [file], search.options_for(file.location))

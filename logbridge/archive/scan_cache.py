@@ -18,7 +18,10 @@ from logbridge.sync.receipt import release
 from logbridge.sync.request import changed_options
 from logbridge.transform.scales import Scale
 
-_FILE_NAME = "surveys-3.sqlite"
+_FILE_NAME = "scans-1.sqlite"
+
+Key = tuple[str, str]
+"""An entry's place, and a hash of all that it depends on."""
 
 
 @dataclass(frozen=True)
@@ -38,33 +41,38 @@ class Survey:
     """Whether each accuracy or the like is a percentage or a fraction."""
 
 
-class Surveys:
-    """One entry a group, valid while its files keep their sizes and times."""
+class ScanCache:
+    """For each kind of entry, one text a job, valid while its files keep their sizes and times."""
 
     def __init__(self, database: sqlite3.Connection | None = None) -> None:
         self._database = database
 
-    def get(self, group: Group) -> Survey | None:
-        if not self._database:
-            return None
-        with suppress(sqlite3.Error):
-            for (text,) in self._database.execute("SELECT survey FROM surveys WHERE place=? AND stamp=?", _key(group)):
-                fields = json.loads(text)
-                if link := fields.pop("link"):
-                    link = Link(**link | {"spans": {axis: Span(*span) for axis, span in link["spans"].items()}})
-                return Survey(**fields, link=link)
+    def get(self, key: Key | None) -> str | None:
+        if self._database and key:
+            with suppress(sqlite3.Error):
+                for (text,) in self._database.execute("SELECT text FROM scans WHERE place=? AND stamp=?", key):
+                    return str(text)
         return None
 
-    def put(self, group: Group, survey: Survey) -> None:
-        if self._database and all(file.kind == "file" and file.modified for file in group.files):
+    def put(self, key: Key | None, text: str) -> None:
+        if self._database and key:
             with suppress(sqlite3.Error):
-                self._database.execute(
-                    "REPLACE INTO surveys VALUES (?, ?, ?)", (*_key(group), json.dumps(survey, default=vars))
-                )
+                self._database.execute("REPLACE INTO scans VALUES (?, ?, ?)", (*key, text))
+
+    def survey_of(self, group: Group) -> Survey | None:
+        if not (text := self.get(key_of("survey", [group]))):
+            return None
+        fields = json.loads(text)
+        if link := fields.pop("link"):
+            link = Link(**link | {"spans": {axis: Span(*span) for axis, span in link["spans"].items()}})
+        return Survey(**fields, link=link)
+
+    def put_survey(self, group: Group, survey: Survey) -> None:
+        self.put(key_of("survey", [group]), json.dumps(survey, default=vars))
 
 
 @contextmanager
-def cached_surveys(read_only: bool) -> Iterator[Surveys]:
+def cached_scans(read_only: bool) -> Iterator[ScanCache]:
     """A cache that is read-only, full or damaged costs time, and must not stop an import."""
     try:
         path = user_cache_path("logbridge", ensure_exists=not read_only) / _FILE_NAME
@@ -73,14 +81,19 @@ def cached_surveys(read_only: bool) -> Iterator[Surveys]:
         if not read_only:
             database.executescript(
                 "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;"
-                "CREATE TABLE IF NOT EXISTS surveys (place TEXT PRIMARY KEY, stamp TEXT, survey TEXT)"
+                "CREATE TABLE IF NOT EXISTS scans (place TEXT PRIMARY KEY, stamp TEXT, text TEXT)"
             )
     except (OSError, sqlite3.Error):
         database = None
     with closing(database) if database else nullcontext():
-        yield Surveys(database)
+        yield ScanCache(database)
 
 
-def _key(group: Group) -> tuple[str, str]:
-    files = [(str(file.path or file.location), file.size, file.modified) for file in group.files]
-    return ascii(files[0][0]), digest(release(), files, str(changed_options(group.options)), group.join)
+def key_of(kind: str, groups: list[Group], *settings: object) -> Key | None:
+    """None if a change could go unnoticed, as in a store or a pipe. `settings` are whatever else decides the entry."""
+    files = [file for group in groups for file in group.files]
+    if not all(file.kind == "file" and file.modified for file in files):
+        return None
+    stamps = [(str(file.path or file.location), file.size, file.modified) for file in files]
+    options = str(changed_options(groups[0].options))
+    return ascii((kind, stamps[0][0])), digest(release(), stamps, options, groups[0].join, *settings)

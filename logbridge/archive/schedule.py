@@ -1,20 +1,22 @@
 """Takes every group of an archive through reading, chaining and the call's own work, reading as little as it can."""
 
 from collections import Counter, deque
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
 from logbridge.archive.arguments import ArchiveRequest
 from logbridge.archive.dispatch import Dispatcher, Task
 from logbridge.archive.finding import Group, find
-from logbridge.archive.imported import Imported
 from logbridge.archive.pool import open_pool
 from logbridge.archive.report import FAILED, NOT_A_LOG, ArchiveReport, Row
-from logbridge.archive.scan_cache import Survey, Surveys, cached_surveys
+from logbridge.archive.scan_cache import ScanCache, Survey, cached_scans
 from logbridge.archive.tasks import Job, Work
 from logbridge.loading.continuation import Link, find_chains
 from logbridge.loading.pattern_check import PatternCheck
 from logbridge.model.run import Run
+from logbridge.model.source import Source
 from logbridge.sync.files import origin_of
 from logbridge.transform.masking import mask_text
 from logbridge.transform.scales import Scale, mixed_scales
@@ -25,13 +27,23 @@ HELD_POINTS = 2_000_000
 """Runs that must wait stay in memory up to this many points in all. Further ones are read a second time."""
 
 
-def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Imported) -> None:
+class Done(Protocol):
+    """What earlier calls have done, so that it need not be done again."""
+
+    def unchanged(self, job: Job) -> list[Row]:
+        """The job's rows, if doing it again would change nothing; else none."""
+
+    def read_with(self, files: Iterable[Source], archive: Mapping[str, Source]) -> dict[str, Source]:
+        """The files of the archive that were read into one run with any of these, by origin."""
+
+
+def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Done) -> None:
     """Fill in the report."""
     with (
         open_pool(call.jobs, call.scheduler, call.executor) as (executor, width),
-        cached_surveys(work.dry_run) as surveys,
+        cached_scans(work.dry_run) as cache,
     ):
-        groups, passed = find(call.sources, call.ignore, call.reading, call.templates, call.join)
+        groups, passed = find(call.sources, call.ignore, call.reading, call.templates, call.join, not work.to)
         report.sources = len(groups)
         for one in passed:
             place = mask_text(one.location)
@@ -39,7 +51,7 @@ def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Imp
         call.progress(report)
         dispatcher = Dispatcher(executor, width, call.uploads or (UPLOADS if any(work.shared) else width))
         try:
-            _Sweep(call, work, report, imported, dispatcher, surveys).run(groups)
+            _Sweep(call, work, report, imported, dispatcher, cache).run(groups)
         finally:
             report.stopped = dispatcher.stopped and mask_text(dispatcher.stopped)
             report.rows.sort(key=lambda row: row.name)
@@ -52,9 +64,9 @@ class _Sweep:
     call: ArchiveRequest
     work: Work
     report: ArchiveReport
-    imported: Imported
+    imported: Done
     dispatcher: Dispatcher
-    surveys: Surveys
+    cache: ScanCache
 
     def __post_init__(self) -> None:
         self._unread: deque[Group] = deque()
@@ -86,11 +98,11 @@ class _Sweep:
     def _plan(self, group: Group) -> None:
         if not self._has_room():
             return
-        if survey := self.surveys.get(group):
+        if survey := self.cache.survey_of(group):
             self._admit(Job([group]), survey)
         elif rows := self.imported.unchanged(Job([group])):
             self._unsurveyed.append((group, rows))
-            self._runs_found += len(rows) // len(self.work.to)
+            self._runs_found += self.work.runs_in(rows)
             self._patterns.add(group, group.options.patterns)
         else:
             self._unread.append(group)
@@ -110,7 +122,7 @@ class _Sweep:
     def _surveyed(self, group: Group, result: tuple[Survey, list[Run]] | None) -> None:
         """Groups are admitted in the order of their paths, so that the same copy of a log names its run every time."""
         if result:
-            self.surveys.put(group, result[0])
+            self.cache.put_survey(group, result[0])
         self._early[group] = result
         while self._in_turn and self._in_turn[0] in self._early:
             if result := self._early.pop(first := self._in_turn.popleft()):
@@ -153,7 +165,7 @@ class _Sweep:
         continued = {folder for folder, link in links if link and link.begins_late}
         for group, rows in self._unsurveyed:
             if group.folder in continued:
-                self._runs_found -= len(rows) // len(self.work.to)
+                self._runs_found -= self.work.runs_in(rows)
                 self._unread.appendleft(group)
             else:
                 self.report.sources_read += 1

@@ -1,4 +1,4 @@
-"""What a worker does: read a group of files, or take the runs of a job to the destinations."""
+"""What a worker does: read a group of files, or do with the runs of a job what the call is for."""
 
 import os
 import re
@@ -52,7 +52,7 @@ class Job:
 
 
 class Work(ABC):
-    """What the tasks of one call share. It travels to the workers with each of them."""
+    """What the tasks of one call share. It travels to the workers with each of them. It may have no destination."""
 
     NO_CHANGE: ClassVar[str]
     """The outcome of a copy of a log that has had its turn."""
@@ -61,7 +61,7 @@ class Work(ABC):
         self.to = [destination.name for destination in destinations]
         self.shared = [destination.writer.shared for destination in destinations]
         self.options, self.min_points, self.max_points = call.options, call.min_points, call.max_points
-        self.dry_run = all(destination.dry_run for destination in destinations)
+        self.dry_run = bool(destinations) and all(destination.dry_run for destination in destinations)
         self.import_id = new_import_id()
         self.folder, self.variables = Path.cwd(), _variables()
 
@@ -100,7 +100,10 @@ class Work(ABC):
         return Request(self.import_id, self.options, group.labels, reading, job.files, is_whole, job.beside)
 
     def copies(self, job: Job, reason: str) -> list[Row]:
-        return [job.row(self.NO_CHANGE, destination=name, reason=reason) for name in self.to]
+        return [job.row(self.NO_CHANGE, destination=name, reason=reason) for name in self.to or [""]]
+
+    def runs_in(self, rows: list[Row]) -> int:
+        return len(rows) // (len(self.to) or 1)
 
     def too_short(self, job: Job, name: str, points: int) -> Row:
         return job.row(NOT_A_LOG, name, points=points, reason=f"fewer than {self.min_points:,} points")

@@ -15,6 +15,7 @@ MODULES = {
     "convert": "convert",
     "inspect": "inspect",
     "view": "view",
+    "compare": "compare",
     "backfill": "backfill",
     "verify": "backfill",
     "undo": "undo",
@@ -77,5 +78,6 @@ def main() -> None:
       logbridge view train.log                  see its curves in TensorBoard
       logbridge inspect train.log               see what would be converted
       logbridge convert train.log --to mlflow   convert it
+      logbridge compare ~/runs                  see which run won
       logbridge backfill ~/runs --to wandb      convert a whole archive
     """

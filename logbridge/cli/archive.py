@@ -39,7 +39,7 @@ def run_with_progress(
     """Call the function and show its report; after Ctrl-C, what there is of it."""
     latest: dict[None, ArchiveReport] = {}
     try:
-        with _progress_bar() as advance:
+        with progress_bar() as advance:
 
             def progress(report: ArchiveReport) -> None:
                 latest[None] = report
@@ -56,7 +56,7 @@ def run_with_progress(
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[ArchiveReport], None]]:
+def progress_bar() -> Iterator[Callable[[ArchiveReport], None]]:
     if not sys.stderr.isatty():
         yield lambda _: None
         return

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 LABELS = {"info": "note", "unread": "not read"}
 LOUD = ("unread", "damaged")
-WARNINGS = ("mixed-scales",)
+WARNINGS = ("mixed-scales", "repeated-in-group")
 SAMPLE_LENGTH = 300
 
 

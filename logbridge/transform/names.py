@@ -68,7 +68,8 @@ def with_common_names(run: Run) -> Run:
         clashes += [f"{name} ({common})" for name in rivals if name != common and name not in names]
     changes, notices = [f"{old} to {new}" for old, new in names.items()], []
     if changes:
-        notices.append(Notice("renamed", listed(changes, 50), count=len(changes), code="common-names"))
+        mapping = "\n".join(f"{old}\t{new}" for old, new in names.items())
+        notices.append(Notice("renamed", listed(changes), count=len(changes), sample=mapping, code="common-names"))
     if clashes:
         message = f"these keep their names, since another curve has the same common name: {listed(clashes)}"
         notices.append(Notice("info", message, code="common-name-taken"))
@@ -80,11 +81,11 @@ def _common_names(names: Collection[str]) -> dict[str, str]:
     numbered = {name[:-1] + digit for name in names if name.endswith(("_0", "_2")) for digit in "15"}
     parts = {name: parsed(name) for name in names if not name.startswith("superseded/") and name not in numbered}
     present = {(one.split, one.rest) for one in parts.values()}
-    has_validation = any(split == "val" for split, _ in present)
+    has_both = any(split == "val" and ("eval", rest) in present for split, rest in present)
     found = {}
     for name, one in parts.items():
-        # An evaluation is the validation, unless the run has both.
-        split = "val" if one.split == "eval" and not has_validation else one.split
+        # An evaluation is the validation, unless the run measures something in both.
+        split = "val" if one.split == "eval" and not has_both else one.split
         # As in Keras, `loss` beside `val_loss` is the training loss.
         has_twin = present & {("val", one.rest), ("eval", one.rest)} and ("train", one.rest) not in present
         if not split and has_twin and direction(name):

@@ -58,8 +58,10 @@ def as_fractions(run: Run, left_alone: Iterable[str]) -> Run:
     fractions = {*doubtful} - _printed_with_sign(run, doubtful)
     if not (percentages := [name for name in scales if name not in fractions]):
         return run
-    message = f"that {listed(percentages, 50)} gave percentages, which are fractions now"
-    notice = Notice("guessed", message, count=len(percentages), code="percentages-to-fractions")
+    message = f"that {listed(percentages)} gave percentages, which are fractions now"
+    notice = Notice(
+        "guessed", message, count=len(percentages), sample="\n".join(percentages), code="percentages-to-fractions"
+    )
     return _multiplied(run, dict.fromkeys(percentages, 0.01), [notice])
 
 

@@ -28,7 +28,7 @@ class CsvWriter(TextFileWriter):
             name_cell = _cell(name)
             for chunk in Frame(curve.steps, curve.times, None, {name: curve.values}).chunks():
                 steps, times, _ = positions(chunk, "")
-                values = listed(chunk.values[name], lambda value: _inert(strict(value)))
+                values = listed(chunk.values[name], lambda value: inert_cell(strict(value)))
                 for step, time, value in zip(steps, times, values, strict=False):
                     yield f"{run_cell},{step},{time},{name_cell},{value}\n"
 
@@ -48,7 +48,7 @@ class CsvWriter(TextFileWriter):
         return Run(run.name, {name: Series(one.steps, one.values, one.times) for name, one in run.series.items()})
 
 
-def _inert(text: str) -> str:
+def inert_cell(text: str) -> str:
     """Text that a spreadsheet shows, and does not take for a formula."""
     return "'" + text if text.startswith(_FORMULA_STARTS) else text
 
@@ -56,5 +56,5 @@ def _inert(text: str) -> str:
 def _cell(text: str) -> str:
     """Always quoted, because a spreadsheet may also split cells at a semicolon or a tab."""
     cell = io.StringIO()
-    csv.writer(cell, quoting=csv.QUOTE_ALL, lineterminator="").writerow([_inert(text)])
+    csv.writer(cell, quoting=csv.QUOTE_ALL, lineterminator="").writerow([inert_cell(text)])
     return cell.getvalue()

@@ -18,7 +18,7 @@ PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "READ
 MANUAL = "\n".join(PAGES.values())
 COMMANDS = {name: main.get_command(None, name) for name in main.list_commands(None)}
 # These pages work on examples/. The commands of the others name the reader's own files, and are only parsed.
-RUNNABLE = ["README.md", "docs/commands.md", "docs/recipes.md", "docs/api.md"]
+RUNNABLE = ["README.md", "docs/commands.md", "docs/recipes.md", "docs/api.md", "docs/compare.md"]
 
 
 def blocks(text, language):

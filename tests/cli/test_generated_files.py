@@ -14,6 +14,7 @@ import msgspec
 import pytest
 
 from logbridge.archive.options import ARCHIVING
+from logbridge.comparing.options import COMPARING
 from logbridge.config.recipes import VERSION
 from logbridge.config.values import constrained
 from logbridge.model.options import LABELLING, READING, RECIPE_KEYS, WRITING
@@ -43,6 +44,7 @@ KEYWORD_CLASSES = {
     "LabelledWriteSettings(WriteSettings": LABELLING,
     "ConvertSettings(ReadSettings, LabelledWriteSettings": {},
     "ArchiveSettings(ConvertSettings": ARCHIVING,
+    "CompareSettings(ReadSettings": COMPARING,
 }
 
 
