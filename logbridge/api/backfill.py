@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing_extensions import Unpack
 
 from logbridge.api.keywords import ArchiveSettings
+from logbridge.api.saving import saves_recipe
 from logbridge.archive.arguments import archive_request
 from logbridge.archive.imported import Imported
 from logbridge.archive.report import ArchiveReport, Row
@@ -20,6 +21,7 @@ from logbridge.sync.destination import Destination, open_destinations
 from logbridge.writers.base import Stored
 
 
+@saves_recipe
 def backfill(
     sources: Sources, to: str | Iterable[str], *, dry_run: bool = False, **settings: Unpack[ArchiveSettings]
 ) -> ArchiveReport:

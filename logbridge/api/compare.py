@@ -3,6 +3,7 @@
 from typing_extensions import Unpack
 
 from logbridge.api.keywords import CompareSettings
+from logbridge.api.saving import saves_recipe
 from logbridge.archive.arguments import archive_request
 from logbridge.archive.report import FAILED, ArchiveReport
 from logbridge.comparing import figure
@@ -20,6 +21,7 @@ from logbridge.model.errors import LogbridgeError, NoCurvesError, SourceError
 from logbridge.model.options import READING
 
 
+@saves_recipe
 def compare(sources: Sources, **settings: Unpack[CompareSettings]) -> Comparison:
     """Rank the runs in files, folders, globs, archives and trackers' stores, best first.
 

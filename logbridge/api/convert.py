@@ -7,6 +7,7 @@ from typing_extensions import Unpack
 
 from logbridge.api.keywords import ConvertSettings, LabelledWriteSettings
 from logbridge.api.report import Failure, Report
+from logbridge.api.saving import saves_recipe
 from logbridge.config.settings import Sources, options_from, split_settings, write_options
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.options import LABELLING, LabelOptions
@@ -22,6 +23,7 @@ from logbridge.transform.scales import mixed_scales, scales_of
 from logbridge.transform.validation import validated
 
 
+@saves_recipe
 def convert(
     sources: Sources, to: str | Iterable[str], *, dry_run: bool = False, **settings: Unpack[ConvertSettings]
 ) -> Report:

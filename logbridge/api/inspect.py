@@ -11,6 +11,7 @@ from logbridge.api.explain import Explanation, explain_curve
 from logbridge.api.keywords import ReadSettings
 from logbridge.api.read import read_each
 from logbridge.api.recipe_labels import labelled
+from logbridge.api.saving import saves_recipe
 from logbridge.api.why import FilePlan, plans_of, shown_plans
 from logbridge.config.settings import Reading, Sources
 from logbridge.loading.refusal import pattern_for
@@ -97,6 +98,7 @@ class Inspection:
         }
 
 
+@saves_recipe
 def inspect(
     sources: Sources,
     *,

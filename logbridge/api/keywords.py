@@ -38,6 +38,7 @@ class ReadSettings(TypedDict, total=False):
     drop_params: str | Sequence[str] | None
     rename_params: Mapping[str, str] | None
     recipe: str | PathLike[str] | None
+    save_recipe: bool | None
 
 
 class WriteSettings(TypedDict, total=False):

@@ -7,6 +7,7 @@ from typing_extensions import Unpack
 
 from logbridge.api.keywords import ReadSettings
 from logbridge.api.recipe_labels import labelled
+from logbridge.api.saving import saves_recipe
 from logbridge.config.settings import Reading, Sources, as_list
 from logbridge.loading.finding import Search, find_one
 from logbridge.loading.load import read_found
@@ -15,6 +16,7 @@ from logbridge.model.errors import SourceError
 from logbridge.model.run import Run
 
 
+@saves_recipe
 def read(sources: Sources, **settings: Unpack[ReadSettings]) -> list[Run]:
     """Return the runs in a file, folder, glob, URL or store, or in a list of them.
 

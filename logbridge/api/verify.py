@@ -6,6 +6,7 @@ from functools import partial
 from typing_extensions import Unpack
 
 from logbridge.api.keywords import ArchiveSettings
+from logbridge.api.saving import saves_recipe
 from logbridge.archive.arguments import archive_request
 from logbridge.archive.imported import Imported
 from logbridge.archive.report import ArchiveReport, Row
@@ -27,6 +28,7 @@ from logbridge.transform.masking import mask_text
 _DIFFERENCES_SHOWN = 5
 
 
+@saves_recipe
 def verify(sources: Sources, to: str | Iterable[str], **settings: Unpack[ArchiveSettings]) -> ArchiveReport:
     """Compare every point, param and status of the sources' runs with what the destinations hold: check `report.ok`.
 

@@ -70,7 +70,6 @@ def inspect(
             if index:
                 say(err=False)
             _show_run(summary, show_all)
-        show_overall_notices(inspection.notices, err=False)
     else:
         if why:
             _show_why(inspection, show_all)
@@ -79,6 +78,7 @@ def inspect(
                 show_explanation(summary.run.name, explanation)
         if plot and inspection.runs:
             show_plot(inspection.curves_named(plot))
+    show_overall_notices([] if as_json else inspection.notices)
     for error in inspection.failures.values():
         show_error(error)
     if inspection.failures:

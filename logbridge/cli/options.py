@@ -14,26 +14,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Command(click.Command):
-    """Sees to `--save-recipe`, and shows the reading and correcting options under headings of their own."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        if not ctx.params.pop("save_recipe", None):
-            return super().invoke(ctx)
-        from logbridge.cli.terminal import one_line, say
-        from logbridge.config.saving import edited_recipes, write_recipe
-
-        recipes = edited_recipes(ctx.params["sources"], ctx.params)
-        try:
-            super().invoke(ctx)
-        except SystemExit as ending:
-            if ending.code:
-                say("The recipe was not saved, since the command did not succeed.")
-                raise
-        for path, text in recipes.items():
-            if not (is_dry := ctx.params.get("dry_run")):
-                write_recipe(path, text)
-            say(f"{'Would save' if is_dry else 'Saved'} these settings in {one_line(path, 1000)}")
-        return None
+    """Shows the reading and correcting options under headings of their own, after the command's."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
@@ -125,9 +106,7 @@ _to_option = click.option(
     help="tensorboard, mlflow, wandb, jsonl, csv, parquet or a plugin's. Repeatable.",
 )
 
-_SAVING = Option("save_recipe", bool, False, "Keep these settings in the sources' logbridge.toml.")
-
-read_options = flags_for({**READING, _SAVING.name: _SAVING}, "Corrections")
+read_options = flags_for(READING, "Corrections")
 label_options = flags_for(LABELLING)
 PLACES = ("out", "tracking_uri")
 

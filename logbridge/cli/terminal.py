@@ -78,11 +78,11 @@ def show_notices(notices: Iterable[Notice], err: bool = True) -> None:
             _show_unread(notice.sample, err)
 
 
-def show_overall_notices(notices: Iterable[Notice], err: bool = True) -> None:
+def show_overall_notices(notices: Iterable[Notice]) -> None:
     """Notices about several runs, set apart from those of the last run."""
     for index, notice in enumerate(notices):
         label = click.style("Warning:", fg="yellow", bold=True) if notice.code in WARNINGS else "Note:"
-        say("\n" * (not index) + f"{label} {one_line(notice.message, 1000)}", err)
+        say("\n" * (not index) + f"{label} {one_line(notice.message, 1000)}")
 
 
 def _details(notice: Notice) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, MutableMapping
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,9 @@ _OPPOSITES = {"single_run": "split_runs", "split_runs": "single_run"}
 
 def edited_recipes(sources: Sources, settings: Mapping[str, Any]) -> dict[Path, str]:
     """The new text of each recipe. Nothing is written, so that a command can fail before it has done any work."""
-    given = {name: value for name, value in settings.items() if name in RECIPE_KEYS and value is not None}
+    given = {name: _plain(name, value) for name, value in settings.items() if name in RECIPE_KEYS and value is not None}
     if not given:
         raise SettingsError("--save-recipe has nothing to save: give a correction such as --rename with it")
-    for name, value in given.items():
-        checked(name, value, RECIPE_KEYS)
     reading = Reading({"recipe": settings.get("recipe")})
     documents: dict[Path, tomlkit.TOMLDocument] = {}
     for location in map(os.path.expanduser, as_list(sources)):
@@ -37,6 +36,7 @@ def edited_recipes(sources: Sources, settings: Mapping[str, Any]) -> dict[Path, 
             section = section.setdefault("path", tomlkit.table(is_super_table=True)).setdefault(glob, {})
         for name, value in given.items():
             try:
+                checked(name, value, RECIPE_KEYS)  # a zone from another library may have no name
                 _set(section, name, value)
             except (TypeError, ValueError):
                 raise SettingsError(f"{name}: a recipe cannot hold {value!r}") from None
@@ -54,6 +54,14 @@ def write_recipe(path: Path, text: str) -> None:
     except (OSError, UnicodeError) as error:
         part.unlink(missing_ok=True)
         raise DestinationError(f"cannot save the recipe {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def _plain(name: str, value: Any) -> Any:
+    """The checked value, in a form that TOML holds and that a recipe reads as the same."""
+    held = checked(name, value, RECIPE_KEYS)
+    if isinstance(held, tzinfo):
+        return re.sub(r"^UTC(?=.)", "", str(held))
+    return held.isoformat() if isinstance(held, datetime) else held
 
 
 def _text_of(path: Path) -> str:

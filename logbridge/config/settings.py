@@ -22,6 +22,7 @@ class Reading:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._given = with_opposites(_checked(settings, READING))
         recipe = self._given.pop("recipe", None)
+        self._given.pop("save_recipe", None)
         self._recipe = load_recipe(recipe) if recipe else None
         self._nearest: dict[Path, Recipe | None] = {}
 

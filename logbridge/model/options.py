@@ -103,6 +103,7 @@ class LabelOptions:
 _RECIPE_HELP = "A TOML file of these settings. Default: the logbridge.toml beside a source or above it."
 
 READING = options_of(ReadOptions) | {"recipe": Option("recipe", Path, None, _RECIPE_HELP, "FILE", parse=path)}
+READING["save_recipe"] = Option("save_recipe", bool, False, "Keep these settings in the sources' logbridge.toml.")
 WRITING = options_of(WriteOptions)
 LABELLING = options_of(LabelOptions)
 RECIPE_KEYS = options_of(ReadOptions) | LABELLING

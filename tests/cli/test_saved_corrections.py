@@ -1,6 +1,7 @@
 """Params that are captured, dropped and renamed; labels in a recipe; and `--save-recipe`."""
 
 import json
+from datetime import date, timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -124,3 +125,10 @@ def test_nothing_is_saved_unless_the_command_did_its_work(cli, log, arguments, s
     log("a.log")
     cli(*arguments.split(), "--save-recipe", status=status)
     assert sorted(path.name for path in Path().iterdir()) == ["a.log", "examples"]
+
+
+def test_python_values_are_saved_as_a_recipe_spells_them(log):
+    settings = {"tz": timezone(timedelta(hours=9)), "start_time": date(2024, 6, 1), "exclude": "epoch"}
+    [first] = logbridge.read(log("a.log"), save_recipe=True, **settings)
+    [again] = logbridge.read("a.log")
+    assert (again.start_time, [*again.series]) == (first.start_time, ["train/loss", "val/acc"])
