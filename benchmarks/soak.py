@@ -11,9 +11,11 @@ import time
 import traceback
 from collections import Counter
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial, partialmethod
 from itertools import product
 from pathlib import Path
+from select import select
+from struct import Struct
 
 import click
 
@@ -21,6 +23,7 @@ import logbridge
 from benchmarks.trackers import TRACKERS
 from logbridge.config.plugins import load_writer
 from logbridge.sync.destination import Destination
+from logbridge.sync.history import History
 from tests.servers import NO_CALLING_OUT
 
 FIRST, GROWN, ROTATED = range(1, 201), range(1, 301), range(101, 301)
@@ -34,7 +37,8 @@ WORK = {
     "undo": (GROWN, REPLACING, FIRST),
 }
 COLUMNS = ["kills", "nothing yet", "midway", "all written", "faults"]
-TIMINGS = 5
+TIMINGS = 3
+SECONDS = Struct("d")
 
 
 class Trial:
@@ -74,9 +78,10 @@ class Trial:
         logbridge.undo(import_id, self.to, out=self.out)
 
     def fork(self, moment):
-        """Run the command in a child, and kill it `moment` seconds after it locks the run.
+        """Run the command in a child, and kill it once it has been writing for `moment` seconds.
 
-        Returns the seconds from then until it finished, or None if it was killed first.
+        Returns how long it wrote, or None if it was killed first. Times are of the child's CPU, so that the moments
+        are spread evenly on a busy machine too.
         """
         shutil.rmtree(self.out)
         shutil.copytree(self.start, self.out)
@@ -84,29 +89,35 @@ class Trial:
         if not (child := os.fork()):
             self.be_the_child(writer)
         os.close(writer)
-        os.read(reader, 1)
+        (began,) = SECONDS.unpack(os.read(reader, SECONDS.size))
         if moment is not None:
-            time.sleep(moment)
+            clock = ~child << 3 | 2  # what Linux's clock_getcpuclockid gives
+            while (left := began + moment - time.clock_gettime(clock)) > 0 and not select([reader], [], [], left)[0]:
+                pass
             os.kill(child, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        with os.fdopen(reader, "rb") as pipe:
-            seconds = pipe.read()
-        assert seconds or status == -signal.SIGKILL, "the command failed by itself"
-        return float(seconds) if seconds else None
+        ended = os.read(reader, SECONDS.size)
+        os.close(reader)
+        assert ended or status == -signal.SIGKILL, "the command failed by itself"
+        return SECONDS.unpack(ended)[0] - began if ended else None
 
     def be_the_child(self, pipe):
-        began, locked = [], Destination.locked
+        """Sends its CPU time when it begins to write, and when it is done."""
 
-        def announced(*arguments):
-            if not began:
-                os.write(pipe, b".")
-                began.append(time.perf_counter())
-            return locked(*arguments)
+        def tell():
+            os.write(pipe, SECONDS.pack(time.process_time()))
+
+        tell_once = cache(tell)
+
+        def announced(method, *arguments, **keywords):
+            tell_once()
+            return method(*arguments, **keywords)
 
         try:
-            Destination.locked = announced
+            for owner, name in [(History, "save"), (Destination, "write"), (Destination, "restore")]:
+                setattr(owner, name, partialmethod(partial(announced, getattr(owner, name))))
             self.command()
-            os.write(pipe, str(time.perf_counter() - began[0]).encode())
+            tell()
         except BaseException:
             traceback.print_exc()
         finally:
