@@ -102,7 +102,7 @@ class FolderWriter(Writer):
     def remove(self, stored: Stored) -> None:
         with self._holding(self._places_lock):
             if record := self._records.load(stored.mark):
-                self._records.save(replace(record, complete=False))
+                self._records.save(replace(record, complete=False), record)
                 self._clear(record, keep=())
             self._records.forget(stored.mark)
 

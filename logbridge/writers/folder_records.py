@@ -57,15 +57,17 @@ class Records:
         return [record for family in families for record in self._members(family)]
 
     def load(self, mark: dict[str, str]) -> Record | None:
-        return self._load(self._file(mark))
+        return self._load(self._held_file(mark))
 
     def save(self, record: Record, old: Record | None = None) -> None:
-        self._write(self._file(record.mark), record.to_json())
-        if old and self._file(old.mark) != self._file(record.mark):
-            self.forget(old.mark)
+        file = self._file(record.mark)
+        if old and (held := self._held_file(old.mark)) != file:  # moved first, so that a kill never leaves two
+            file.parent.mkdir(parents=True, exist_ok=True)
+            held.replace(file)
+        self._write(file, record.to_json())
 
     def forget(self, mark: dict[str, str]) -> None:
-        self._file(mark).unlink(missing_ok=True)
+        self._held_file(mark).unlink(missing_ok=True)
 
     def claim(self, place: str, key: str) -> None:
         self._write(self.claim_file(place), key)
@@ -84,6 +86,12 @@ class Records:
 
     def _file(self, mark: dict[str, str]) -> Path:
         return self._family(mark["id"]) / f"{hashed(mark['key'])}.json"
+
+    def _held_file(self, mark: dict[str, str]) -> Path:
+        """A writer that was killed while it gave a run another id has left the record under that id."""
+        file = self._file(mark)
+        others = () if file.exists() else self._state.glob(f"runs/*/{file.name}")
+        return next((one for one in others if (record := self._load(one)) and record.mark == mark), file)
 
     def _members(self, family: os.PathLike[str]) -> Iterator[Record]:
         """A sweep's logs may all begin alike, so in a large family each record is read once, not once a member."""

@@ -15,6 +15,7 @@ from wandb.proto.wandb_internal_pb2 import Record
 import logbridge
 from logbridge import SettingsError, WriteOptions
 from logbridge.codecs.wandb import read_records
+from logbridge.writers.folder_records import Records
 from logbridge.writers.wandb import WandbWriter, history
 
 
@@ -154,6 +155,18 @@ def test_a_person_s_file_follows_a_run_whose_move_to_a_new_id_was_interrupted(tm
     folder = Path(write(changed, "wandb", out=tmp_path).location)
     assert [*(tmp_path / "wandb").glob("offline-*")] == [folder]
     assert ((folder / "notes.txt").read_text(), [*folder.glob("*.synced")]) == ("mine", [])
+
+
+def test_a_run_has_one_record_after_a_kill_while_its_log_s_start_changed(tmp_path, monkeypatch):
+    log, writer = write_log(tmp_path / "a.log"), WandbWriter(WriteOptions(out=tmp_path))
+    logbridge.convert(log, "wandb", out=tmp_path)
+    log.write_text("".join(write_log(log, 40).read_text().splitlines(keepends=True)[10:]))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Records, "_write", Mock(side_effect=KeyboardInterrupt))
+        logbridge.convert(log, "wandb", out=tmp_path)
+    assert logbridge.convert(log, "wandb", out=tmp_path).runs[0].outcomes[0].action == "extended"
+    [stored] = writer.stored()
+    assert len(logbridge.read(stored.location)[0].series["train/loss"]) == 40
 
 
 def test_a_sync_that_predates_the_environment_record_knows_the_kind_of_every_record(tmp_path):
