@@ -25,10 +25,11 @@ _LOOKS: list[dict[str, Any]] = [
     for turn in range(2)
     for place, colour in enumerate(_COLOURS)
 ]
-_MOST_PANELS, _PANELS_ACROSS, _LEGEND_PARAMS = 9, 3, 3
+_MOST_PANELS, _PANELS_ACROSS, _LEGEND_PARAMS, _LEGEND_LINES = 9, 3, 3, 4
 _WIDTH = 6.75  # inches, the text width of a two-column paper
 _CHARACTERS_ACROSS = 115
 _UNDATED: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC")  # the later ones fill its gaps
 _STYLE = {
     "font.size": 8,
     "axes.linewidth": 0.6,
@@ -62,11 +63,16 @@ def check_figure(path: Path) -> None:
 
 
 def draw(comparison: Comparison, runs: list[Summary], path: Path) -> list[Notice]:
-    from matplotlib import style
+    from matplotlib import font_manager, style
 
     rows, names, kind = comparison.rows[: len(_LOOKS)], [*comparison.metrics][:_MOST_PANELS], path.suffix[1:].lower()
-    content = io.BytesIO()
-    with style.context(["default", _STYLE]), warnings.catch_warnings(record=True) as caught, np.errstate(all="ignore"):
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    content, fonts = io.BytesIO(), {"font.family": [name for name in _FONTS if name in installed]}
+    with (
+        style.context(["default", _STYLE, fonts]),
+        warnings.catch_warnings(record=True) as caught,
+        np.errstate(all="ignore"),
+    ):
         warnings.simplefilter("always")
         figure = _figure(rows, names, comparison, {run.name: run for run in runs})
         figure.savefig(content, format=kind, metadata=_UNDATED[kind], bbox_inches="tight", pad_inches=0.04)
@@ -102,7 +108,10 @@ def _figure(rows: list[ComparedRow], names: list[str], comparison: Comparison, r
     fitting = max(1, int(_CHARACTERS_ACROSS * width / _WIDTH) // (max(map(len, labels)) + 8))
     columns = -(-len(labels) // -(-len(labels) // fitting))  # as few as leave the same number of lines
     handles = [Line2D([], [], **look) for look in _LOOKS[: len(rows)]]
-    legend = figure.legend(handles, ["label"] * len(rows), loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns)
+    below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": columns}
+    beside: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.54), "fontsize": 7, "labelspacing": 0.35}
+    is_tall = across == 1 and len(labels) > _LEGEND_LINES * columns
+    legend = figure.legend(handles, ["label"] * len(rows), **(beside if is_tall else below))
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)  # given directly, a label that begins with `_` is left out
     return figure

@@ -15,6 +15,7 @@ from logbridge.transform.names import listed, select_names
 
 LAST_STEP = 2**62
 _EPOCH_WORDS = (EPOCHS | {"epo"}) - {"epochs", "e", "ep"}  # `e` may be an epsilon, and `ep` an episode
+_EPOCH_ROUNDING = 0.011  # a fractional epoch is printed with two decimals
 _UNNAMED_AXES = ("list_index", "row", "an unnamed counter")
 
 Counter = Callable[[Ints], Floats]
@@ -80,8 +81,9 @@ def _epochs(run: Run, notices: list[Notice], whole: bool) -> Counter | None:
     """Maps steps to epochs. None if the steps are epochs already. With `whole`, 0.3 is a part of epoch 1."""
     curves = [curve.take(np.isfinite(curve.values)) for name, curve in run.series.items() if _is_epoch(name)]
     if curve := max(curves, key=len, default=None):
-        return _reached(Series(curve.steps, np.ceil(curve.values.round(3))) if whole else curve)
-    is_keras = any(name.rpartition("/")[2] == "epoch_loss" for name in run.series) and not run.step_from
+        return _whole_epochs(curve) if whole else _reached(curve)
+    printed = run.identity.series if run.identity else run.series  # from before `--names common`
+    is_keras = any(name.rpartition("/")[2] == "epoch_loss" for name in printed) and not run.step_from
     if is_keras or _is_epoch(run.step_from or ""):
         return None
     if run.step_from in _UNNAMED_AXES and (np.diff(max(run.series.values(), key=len).steps) == 1).all():
@@ -89,6 +91,17 @@ def _epochs(run: Run, notices: list[Notice], whole: bool) -> Counter | None:
         return None
     counted = f"it counts by {run.step_from}, and has" if run.step_from else "it has"
     raise SourceError(f"{run.source}: --step-from epoch finds no epochs; {counted} {listed(run.series)}")
+
+
+def _whole_epochs(curve: Series) -> Counter:
+    """Epochs that are in proportion to the steps also place what was measured between them, such as an evaluation."""
+    reached = _reached(Series(curve.steps, np.ceil(curve.values.round(3))))
+    if len(curve) < 2 or curve.steps[0] <= 0 or curve.values[-1] <= 0:
+        return reached
+    rate = curve.values[-1] / curve.steps[-1]
+    if not np.allclose(curve.steps * rate, curve.values, rtol=0, atol=_EPOCH_ROUNDING):
+        return reached
+    return lambda steps: np.where(np.isin(steps, curve.steps), reached(steps), np.ceil(steps * rate - _EPOCH_ROUNDING))
 
 
 def _is_epoch(name: str) -> bool:

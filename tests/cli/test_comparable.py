@@ -178,3 +178,15 @@ def test_only_a_correction_asks_for_a_restart_of_tensorboard(cli, command):
     write_log("a.log", [0.25, 0.75, 0.5, 0.5])
     assert "restart" not in cli(*arguments).output
     assert "restart TensorBoard" in cli(*arguments, "--exclude", "loss").output
+
+
+def test_evaluations_between_rare_training_lines_keep_their_epochs():
+    series = {"epoch": Series([500, 1000], [4, 8]), "eval/loss": Series(range(125, 1001, 125), range(8))}
+    [run] = correct([Run("a", series)], ReadOptions(step_from="epoch"))
+    assert run.series["eval/loss"].steps.tolist() == [*range(1, 9)]
+
+
+def test_the_steps_of_keras_event_files_are_epochs(examples):
+    logbridge.write(Run("a", {"epoch_loss": Series([0, 1, 2], [3, 2, 1])}), to="tensorboard")
+    [run] = logbridge.read("runs/a", step_from="epoch", names="common")
+    assert (run.step_from, points(run, "loss")) == ("epoch", {0: 3, 1: 2, 2: 1})

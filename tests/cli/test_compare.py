@@ -198,7 +198,7 @@ def test_figures(sweep, suffix, start):
 
 def test_a_figure_takes_any_name_and_value(examples):
     values = [[1e6, 1, 0.5], [float("nan")] * 3, [float("inf"), 2, 1]]
-    store(*(Run(f"_$\\frac{n}$ 损", {"val/loss": Series([1, 2, 3], one)}) for n, one in enumerate(values)))
+    store(*(Run(f"_$\\frac{n}$ \U00013000", {"val/loss": Series([1, 2, 3], one)}) for n, one in enumerate(values)))
     assert "font" in messages(compare(plot="a.svg"))["partial-figure"]
     assert Path("a.svg").read_text().count("<!-- _$\\frac") == 3
 

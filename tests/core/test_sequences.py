@@ -135,7 +135,7 @@ class Archive(RuleBasedStateMachine):
 
     @rule(number=trainings)
     def add_own_work(self, number):
-        if number in self.held and self.to not in ("jsonl", "csv"):
+        if number in self.held and self.to not in ("jsonl", "csv", "parquet"):
             name, (stored, _) = f"mine{next(self.numbers)}", self._runs()[number]
             if self.to == "mlflow":
                 run_id = stored.location.rpartition("=")[2]
@@ -289,7 +289,7 @@ class Archive(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize(
-    ("to", "examples"), [("tensorboard", 8), ("jsonl", 4), ("csv", 4), ("wandb", 4), ("mlflow", 3)]
+    ("to", "examples"), [("tensorboard", 8), ("jsonl", 4), ("csv", 4), ("parquet", 4), ("wandb", 4), ("mlflow", 3)]
 )
 def test_no_sequence_loses_or_doubles_anything(to, examples):
     phases = [Phase.generate]
