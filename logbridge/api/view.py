@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -77,7 +78,13 @@ def _holds_event_files(location: str) -> bool:
 
 def _link(folder: Path, runs: Path) -> None:
     names = (folder.name + f"-{n}" * (n > 1) for n in count(1))
-    next(runs / name for name in names if not (runs / name).exists()).symlink_to(folder, target_is_directory=True)
+    place = next(runs / name for name in names if not (runs / name).exists())
+    try:
+        place.symlink_to(folder, target_is_directory=True)
+    except OSError:  # Windows allows links only to administrators and in developer mode
+        for file in filter(Path.is_file, folder.rglob("*tfevents*")):
+            (place / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, place / file.relative_to(folder))
 
 
 def _serve(runs: Path, port: int | None, resources: ExitStack) -> tuple[str, subprocess.Popen[bytes]]:

@@ -3,11 +3,12 @@
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import import_module
+from multiprocessing import Pipe
 from typing import Any
 
 from logbridge.model.errors import LogbridgeError, SettingsError
@@ -65,7 +66,7 @@ def _new_worker() -> Executor:
     from loky import ProcessPoolExecutor
 
     single_threaded = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    worker: Executor = ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=single_threaded)
+    worker: Executor = ProcessPoolExecutor(1, initializer=_start_worker, initargs=_lifeline()[:1], env=single_threaded)
     return worker
 
 
@@ -82,14 +83,20 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _start_worker(parent: int) -> None:
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe that closes when this process ends. On Windows, an orphan still sees its parent's id."""
+    return Pipe(duplex=False)
+
+
+def _start_worker(parent: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
+def _exit_with(parent: Any) -> None:
+    with suppress(EOFError, OSError):
+        parent.recv_bytes()
     os._exit(1)
 
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from platformdirs import user_cache_path
 
 from logbridge.archive.finding import Group
+from logbridge.codecs.sqlite import sqlite_file_uri
 from logbridge.loading.continuation import Link, Span
 from logbridge.model.digests import digest
 from logbridge.sync.receipt import release
@@ -75,8 +76,10 @@ class ScanCache:
 def cached_scans(read_only: bool) -> Iterator[ScanCache]:
     """A cache that is read-only, full or damaged costs time, and must not stop an import."""
     try:
-        path = user_cache_path("logbridge", ensure_exists=not read_only) / _FILE_NAME
-        address = path.absolute().as_uri() + "?mode=ro&immutable=1" * read_only
+        path = user_cache_path("logbridge") / _FILE_NAME
+        if not read_only:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        address = sqlite_file_uri(path.absolute()) + "?mode=ro&immutable=1" * read_only
         database = sqlite3.connect(address, timeout=1, isolation_level=None, uri=True)
         if not read_only:
             database.executescript(

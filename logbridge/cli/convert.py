@@ -20,6 +20,7 @@ from logbridge.cli.terminal import (
     show_overall_notices,
 )
 from logbridge.cli.undo import show_undo_command
+from logbridge.knowledge.shell import runnable
 
 if TYPE_CHECKING:
     from logbridge.api.report import Report
@@ -104,4 +105,4 @@ def show_open_commands(commands: dict[str, str]) -> None:
     if shown := [command for command in commands.values() if command]:
         say("\nOpen with:")
         for command in shown:
-            say(f"  {click.style(inert(command), fg='cyan')}")
+            say(f"  {click.style(inert(runnable(command)), fg='cyan')}")

@@ -106,9 +106,8 @@ def show_labelled(label: str, text: str, err: bool = True, colour: str | None = 
 
 
 def _show_unread(sample: str, err: bool) -> None:
-    import shlex
-
+    from logbridge.knowledge.shell import command_line
     from logbridge.loading.refusal import pattern_for
 
     say(f"    {one_line(sample)}", err)
-    say(f"    {click.style(f'--pattern {shlex.quote(inert(pattern_for(sample)))}', fg='cyan')}", err)
+    say(f"    {click.style(command_line('--pattern', inert(pattern_for(sample))), fg='cyan')}", err)

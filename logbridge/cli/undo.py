@@ -1,6 +1,5 @@
 """`logbridge undo` and `purge`."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -10,6 +9,7 @@ import click
 
 from logbridge.cli.options import PLACES, Command, json_option, place_options, write_options
 from logbridge.cli.terminal import counted, inert, one_line, print_json, say
+from logbridge.knowledge.shell import command_line, runnable
 
 VERBS = {"removed": "remove", "restored": "restore", "left": "leave"}
 
@@ -74,4 +74,4 @@ def show_undo_command(import_id: str, actions: Iterable[str], settings: dict[str
     if not {"converted", "extended", "replaced"}.isdisjoint(actions) and settings["out"] != "-":
         place = [word for name in settings["to"] for word in ("--to", name)]
         place += [word for name in PLACES if settings[name] for word in (f"--{name.replace('_', '-')}", settings[name])]
-        say(f"\nUndo with:\n  {inert(shlex.join(['logbridge', 'undo', import_id, *place]))}")
+        say(f"\nUndo with:\n  {inert(runnable(command_line('logbridge', 'undo', import_id, *place)))}")

@@ -4,7 +4,8 @@ import getpass
 import tempfile
 import zlib
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -166,6 +167,13 @@ def local_locks() -> Path:
     return Path(tempfile.gettempdir(), f"logbridge-{getpass.getuser()}")
 
 
-def lock_in(folder: Path, run_id: str) -> FileLock:
+def lock_in(folder: Path, run_id: str) -> AbstractContextManager[None]:
     """One of a fixed set of locks, so that lock files do not pile up with the runs."""
-    return FileLock(folder / f"{zlib.crc32(run_id.encode()) % 64}.lock", poll_interval=0.002)
+    return locked(folder / f"{zlib.crc32(run_id.encode()) % 64}.lock")
+
+
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(file).acquire(poll_interval=0.002):
+        yield

@@ -14,14 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import ClassVar
 
-from filelock import FileLock
-
 from logbridge.model.errors import DestinationError, SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.writers.base import Attachment, Stored, Writer, lock_in
 from logbridge.writers.folder_records import Record, Records, hashed
-from logbridge.writers.placement import MARKER, candidates, files_in, free_name, holds_only_runs, safe_path
+from logbridge.writers.placement import MARKER, candidates, files_in, fitted, free_name, holds_only_runs, safe_path
 
 Files = dict[str, Iterable[bytes]]
 
@@ -58,7 +56,7 @@ class FolderWriter(Writer):
 
     def place(self, run: Run, mark: dict[str, str]) -> str:
         """Where under the root the run should go. A number is added if that is taken."""
-        return safe_path(run.name)
+        return fitted(self.root.absolute(), safe_path(run.name))
 
     def path_at(self, place: str, inner: str) -> str:
         """Where under the root one of a run's `files` goes."""
@@ -143,7 +141,7 @@ class FolderWriter(Writer):
         return Records(self.root, self.state_folder, bool(self.suffix), self._is_attachment)
 
     @property
-    def _places_lock(self) -> FileLock:
+    def _places_lock(self) -> AbstractContextManager[None]:
         return lock_in(self.state_folder / "locks" / "places", "")
 
     def _is_attachment(self, inner: str) -> bool:
@@ -249,7 +247,7 @@ class FolderWriter(Writer):
                 (self.root / folder).rmdir()
 
     @contextmanager
-    def _holding(self, lock: FileLock) -> Iterator[None]:
+    def _holding(self, lock: AbstractContextManager[None]) -> Iterator[None]:
         with self._disk_errors(), lock:
             yield
 

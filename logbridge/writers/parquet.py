@@ -2,7 +2,6 @@
 
 import io
 import json
-import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.knowledge.shell import command_line
 from logbridge.model.errors import DestinationError
 from logbridge.model.events import SCHEMA, strict
 from logbridge.model.extras import imported
@@ -69,7 +69,7 @@ class ParquetWriter(FolderWriter):
 
     def open_command(self, written: list[Stored]) -> str:
         program = "import pandas, sys; print(pandas.read_parquet(sys.argv[1]))"
-        return shlex.join(["python", "-c", program, str(self.root / "runs")])
+        return command_line("python", "-c", program, str(self.root / "runs"))
 
     @cached_property
     def _arrow(self) -> Any:

@@ -3,15 +3,18 @@
 import os
 from collections.abc import Callable, Iterator
 from itertools import chain, count
-from pathlib import Path
+from pathlib import Path, PurePath, PureWindowsPath
 
 from pathvalidate import sanitize_filename
+
+from logbridge.model.digests import digest
 
 MARKER = ".logbridge-run"
 """In each run folder that logbridge wrote. It holds the run's key."""
 
 _PART_BYTES = 180  # leaves room for suffixes within the usual 255
 _DEEPEST = 16
+_WINDOWS_PATH, _FILES_IN_A_RUN = 259, 80  # characters
 _SINGLE_FILE_RUNS = (".events.jsonl", ".metrics.csv")
 
 
@@ -26,6 +29,14 @@ def safe_path(name: str) -> str:
     """A relative path in which each `/` of the name is a folder."""
     parts = [part for part in name.split("/") if part.strip(". ")] or ["run"]
     return "/".join(map(safe_name, parts[-_DEEPEST:]))
+
+
+def fitted(root: PurePath, place: str) -> str:
+    """On Windows, the end of a place that is too long for its files to be opened, after a hash of all of it."""
+    room = _WINDOWS_PATH - _FILES_IN_A_RUN - len(str(root))
+    if not isinstance(root, PureWindowsPath) or len(place) <= room:
+        return place
+    return f"{digest(place)[:8]}-{place[len(place) - max(room - 9, 1) :].replace('/', '-')}"
 
 
 def candidates(root: Path, wanted: str, key: str) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """What the destinations that are one text file a run share, standard output included."""
 
-import shlex
 import sys
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import ClassVar
 
+from logbridge.knowledge.shell import IS_WINDOWS, command_line
 from logbridge.knowledge.terminal import without_controls
 from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
@@ -70,7 +70,8 @@ class TextFileWriter(FolderWriter):
     def open_command(self, written: list[Stored]) -> str:
         if self._prints:
             return ""
-        return shlex.join(["less", written[0].location] if len(written) == 1 else ["ls", str(self.root)])
+        pager, lister = ("more", "dir") if IS_WINDOWS else ("less", "ls")
+        return command_line(pager, written[0].location) if len(written) == 1 else command_line(lister, str(self.root))
 
 
 def _encoded(lines: Iterator[str]) -> Iterator[bytes]:

@@ -52,5 +52,6 @@ def folder_path(uri: str) -> Path | None:
     if uri.startswith("file:"):
         from urllib.request import url2pathname
 
-        return Path(url2pathname(urlsplit(uri).path))
+        _, host, path, *_ = urlsplit(uri)
+        return Path(url2pathname(path if host in ("", "localhost") else f"//{host}{path}"))  # a Windows share
     return None if "://" in uri or uri == "databricks" else Path(uri)

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from logbridge.codecs.mlflow.addresses import Address, folder_path
+from logbridge.codecs.sqlite import sqlite_file_uri
 from logbridge.model.errors import NoCurvesError
 from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve
 from logbridge.readers.mlflow.mlruns import count_artifacts
@@ -46,7 +47,7 @@ def connect(path: Path) -> sqlite3.Connection:
         write_ahead = file.read(19)[18:] == b"\2"
     # Even a reader makes files beside a write-ahead database. If none are there, nobody is writing to it.
     idle = write_ahead and not Path(f"{path}-wal").exists()
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable={idle:d}", uri=True, timeout=60)
+    return sqlite3.connect(f"{sqlite_file_uri(path.absolute())}?mode=ro&immutable={idle:d}", uri=True, timeout=60)
 
 
 def _pairs(database: sqlite3.Connection, table: str, run_id: str) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """A folder for each run, with one event file and the attached log."""
 
-import shlex
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from logbridge.knowledge.shell import command_line
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.series import Series
@@ -61,7 +61,7 @@ class TensorBoardWriter(FolderWriter):
         return replace(run, series=series)
 
     def open_command(self, written: list[Stored]) -> str:
-        return shlex.join(["tensorboard", "--logdir", str(self.root)])
+        return command_line("tensorboard", "--logdir", str(self.root))
 
 
 def _tags(run: Run) -> dict[str, str]:
