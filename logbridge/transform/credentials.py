@@ -57,6 +57,11 @@ _NAME_ENDS = (
 )
 _NAME = re.compile(r"[\w.-]*")
 _VALUE_END = re.compile(r"[,;&][\w-]{1,64}=|[,;)}\]]{1,8}$")
+# How a message goes on after the name of a file or setting: "credentials: no such file or folder".
+_SENTENCE = re.compile(
+    r"(?:an?|the|no|not|nothing|there|it|is|has|holds|cannot|expected|choose|set|use|delete|unpacks|line|--[a-z-]+"
+    r"|No|Not|Is|Permission|Connection) \S"
+)
 _REST_OF_VALUE = re.compile(r"[^\s\"'\x1b]*")
 
 _compiled = cache(re.compile)
@@ -117,7 +122,7 @@ def _assigned_secret(match: re.Match[str], text: str) -> TextRange | None:
     # In prose a space alone assigns nothing: "the password is wrong".
     if not (match["separator"].strip() or name.startswith("-") or _OPAQUE.fullmatch(value)):
         return None
-    if not is_secret(name, value):
+    if not is_secret(name, value) or (match["separator"].endswith(": ") and _SENTENCE.match(text, match.end())):
         return None
     rest = _REST_OF_VALUE.match(text, end) if len(value) == 256 else None
     return start, rest.end() if rest else end

@@ -22,6 +22,7 @@ PEM = "PRIVATE KEY-----"
         ("AWS_SECRET_ACCESS_KEY={} python train.py", "ab/cd+ef"),
         ("env=SMTP_PASS={};user=me", "hunter"),
         ("PGPASSWORD={} psql", "hunter"),
+        ("password: {} for the database", "nothings"),
         ("python train.py --hub-token {} --lr 3", "abc"),
         ("['train.py', '--api_key', '{}']", "abc"),
         ("| wandb_key | {} |", "abc"),
@@ -65,6 +66,9 @@ def test_only_the_credential_is_hidden(template, secret):
         "http://127.0.0.1:6006/a?tag=loss git@example.org:a/b ssh://git@example.org/x",
         "commit 0123456789abcdef0123456789abcdef01234567",
         "next token: beautiful",
+        "MLflow refused the credentials: set MLFLOW_TRACKING_TOKEN",
+        "logs/secret: no such file or folder",
+        "there is no setting 'api_key': choose from a, b",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
