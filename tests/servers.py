@@ -3,11 +3,13 @@
 import gzip
 import json
 import os
+import shlex
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import threading
 import time
@@ -22,6 +24,7 @@ from urllib.parse import quote, unquote
 import pytest
 
 HOST = "127.0.0.1"
+OWN_PATH = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
 NO_CALLING_OUT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -69,10 +72,10 @@ def mlflow_server(backend_uri, folder):
     """The URL of a real `mlflow server`, with artifacts in `folder`; and its database too, if none is given."""
     folder.mkdir(parents=True, exist_ok=True)
     port = free_port()
-    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
+    command = ["mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", backend_uri or f"sqlite:///{folder / 'mlflow.db'}"]
     command += ["--artifacts-destination", str(folder / "artifacts")]
-    env = {**os.environ, **NO_CALLING_OUT, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    env = {**os.environ, **NO_CALLING_OUT, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PATH": OWN_PATH}
     with _serving(command, folder / "server.log", lambda: _is_healthy(port), env=env):
         yield f"http://{HOST}:{port}"
 
@@ -121,6 +124,8 @@ class ReceivedRun:
 class WandbServer(ThreadingHTTPServer):
     """As much of W&B's service as `wandb sync` needs. `runs` holds what arrived, by run id."""
 
+    request_queue_size = 128  # a sync opens many connections at once
+
     def __init__(self, home):
         super().__init__((HOST, 0), _WandbHandler)
         self.url = f"http://{HOST}:{self.server_port}"
@@ -128,13 +133,26 @@ class WandbServer(ThreadingHTTPServer):
         self.runs = defaultdict(ReceivedRun)
 
     def sync(self, *arguments):
-        """Run the real `wandb sync`, away from the user's own settings and login."""
+        return self.run(shlex.join(["wandb", "sync", *map(str, arguments)]), self.home)
+
+    def run(self, command, folder):
+        """Run the real `wandb sync` in a shell, away from the user's own settings and login."""
         env = {name: value for name, value in os.environ.items() if not name.startswith("WANDB_")}
         env |= {**NO_CALLING_OUT, "HOME": self.home, "WANDB_BASE_URL": self.url, "WANDB_API_KEY": "0" * 40}
-        command = [sys.executable, "-m", "wandb", "sync", *map(str, arguments)]
-        done = subprocess.run(command, env=env, cwd=self.home, capture_output=True, text=True, timeout=180)
-        assert done.returncode == 0, done.stderr
-        return done.stderr
+        log = Path(self.home, "sync.log")  # not a pipe, which wandb's service process would hold open
+        with log.open("w") as output:
+            how = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output, "start_new_session": True}
+            process = subprocess.Popen(command, shell=True, env=env | {"PATH": OWN_PATH}, cwd=folder, **how)
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(300)
+            said = log.read_text()
+            assert process.returncode == 0 and "Traceback" not in said, f"{said}\nThe server has {dict(self.runs)}"
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        return said
 
     def handle_error(self, request, client_address):
         if not isinstance(sys.exc_info()[1], ConnectionError):  # how `wandb sync` hangs up
@@ -145,14 +163,21 @@ class WandbServer(ThreadingHTTPServer):
             run_id = variables.get("name") or variables["id"]
             fields = self.runs[run_id].fields
             fields.update({name: value for name, value in variables.items() if value is not None})
-            project = {"id": "p", "name": fields.get("project"), "entity": {"id": "e", "name": fields.get("entity")}}
+            entity = {"id": "e", "name": fields.get("entity") or "default"}
+            project = {"id": "p", "name": fields.get("project"), "entity": entity}
             bucket = {"id": run_id, "name": run_id, "displayName": fields.get("displayName"), "project": project}
             return {"upsertBucket": {"bucket": bucket, "inserted": True}}
         if "createRunFiles" in query:
-            base = f"{self.url}/upload/{variables['run']}"
-            files = [{"name": name, "uploadUrl": f"{base}/{quote(name)}"} for name in variables["files"]]
+            files = self._uploads(variables, "uploadUrl")
             return {"createRunFiles": {"runID": variables["run"], "uploadHeaders": [], "files": files}}
+        if "RunUploadUrls" in query:  # how the oldest releases ask
+            files = {"uploadHeaders": [], "edges": [{"node": file} for file in self._uploads(variables, "url")]}
+            return {"model": {"bucket": {"id": variables["run"], "files": files}}}
         return {}
+
+    def _uploads(self, variables, field):
+        base = f"{self.url}/upload/{variables['run']}"
+        return [{"name": name, field: f"{base}/{quote(name)}"} for name in variables["files"]]
 
     def stream(self, run_id, message):
         run = self.runs[run_id]
@@ -162,8 +187,10 @@ class WandbServer(ThreadingHTTPServer):
 
 
 class QuietHandler(BaseHTTPRequestHandler):
-    def reply(self, status, content_type, body):
+    def reply(self, status, content_type, body, retry_after=None):
         self.send_response(status)
+        if retry_after:
+            self.send_header("Retry-After", retry_after)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -25,7 +25,7 @@ INTERRUPTED = 255
 # field `logbridge`, a JSON text that holds what their records have no place for.
 SCHEMA = {
     "Record": "2 history History, 3 summary Changes, 5 config Changes, 6 files Files, 7 stats Empty, 8 artifact Empty,"
-    "12 metric Metric, 13 output_raw Output, 17 run Run, 18 exit Exit, 26 environment Environment",
+    "12 metric Metric, 13 output_raw Output, 17 run Run, 18 exit Exit, 20 final Empty",
     "Run": "1 run_id string, 2 entity string, 3 project string, 4 config Changes, 6 run_group string,"
     "7 job_type string, 8 display_name string, 9 notes string, 10 tags [string], 17 start_time Time,"
     "50000 logbridge string",
@@ -40,7 +40,6 @@ SCHEMA = {
     "File": "1 path string",
     "Output": "1 output_type int32, 2 timestamp Time, 3 line string",
     "Exit": "1 exit_code int32, 2 runtime int32, 3 not_complete bool",
-    "Environment": "3 started_at Time, 199 writer_id string",
     "Time": "1 seconds int64, 2 nanos int32",
     "Empty": "",
 }
@@ -49,12 +48,10 @@ SCHEMA = {
 @cache
 def record_type() -> Any:
     """The protobuf class of a record. Its constructor takes nested messages as dicts."""
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+    from google.protobuf import descriptor_pb2, message_factory
 
     kinds = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(
-        name="wandb.proto", syntax="proto3"
-    )  # which rejects text that is not UTF-8
+    file = descriptor_pb2.FileDescriptorProto(name="logbridge.proto", syntax="proto3")  # rejects text not in UTF-8
     for message_name, fields in SCHEMA.items():
         message = file.message_type.add(name=message_name)
         for number, name, declared in map(str.split, filter(None, fields.split(","))):
@@ -70,9 +67,7 @@ def record_type() -> Any:
     for field in item.field:
         if field.type != kinds.TYPE_STRING:
             field.oneof_index = 0
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Record"))
+    return message_factory.GetMessages([file])["Record"]
 
 
 def framed(records: Iterable[bytes]) -> Iterator[bytes]:

@@ -6,15 +6,11 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from google.protobuf.empty_pb2 import Empty
-from google.protobuf.unknown_fields import UnknownFieldSet
 from servers import wandb_server
 from tracker_runs import assert_read_back_whole, awkward_run, curve, points, write, write_log
-from wandb.proto.wandb_internal_pb2 import Record
 
 import logbridge
 from logbridge import SettingsError, WriteOptions
-from logbridge.codecs.wandb import read_records
 from logbridge.writers.folder_records import Records
 from logbridge.writers.wandb import WandbWriter, history
 
@@ -169,13 +165,17 @@ def test_a_run_has_one_record_after_a_kill_while_its_log_s_start_changed(tmp_pat
     assert len(logbridge.read(stored.location)[0].series["train/loss"]) == 40
 
 
-def test_a_sync_that_predates_the_environment_record_knows_the_kind_of_every_record(tmp_path):
-    [file] = Path(write(awkward_run(5), "wandb", out=tmp_path).location).glob("*.wandb")
-    environment = Record.DESCRIPTOR.fields_by_name["environment"].number
-    with file.open("rb") as stream:
-        kinds = [{field.field_number for field in UnknownFieldSet(Empty.FromString(r))} for r in read_records(stream)]
-    assert any(environment in known for known in kinds)
-    assert all(known - {environment} for known in kinds)
+def test_the_printed_command_names_only_unsynced_runs_of_logbridge(tmp_path):
+    def command(count):
+        runs = [awkward_run(5, id=str(n)) for n in range(count)]
+        return logbridge.write(runs, to="wandb", out=tmp_path).open_commands["wandb"]
+
+    assert command(4) == f"wandb sync {tmp_path}/wandb/offline-run-*"
+    first = [*tmp_path.glob("wandb/*/*.wandb")]
+    for file in first:
+        Path(f"{file}.synced").touch()
+    named = command(8).split()[2:]
+    assert sorted(named) == sorted(str(file.parent) for file in tmp_path.glob("wandb/*/*.wandb") if file not in first)
 
 
 def test_a_project_that_wandb_would_refuse_is_refused_first(tmp_path):

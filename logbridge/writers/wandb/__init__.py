@@ -3,13 +3,13 @@
 import os
 import re
 import secrets
-import shlex
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 from logbridge.codecs.wandb import framed
+from logbridge.knowledge.shell import command_line
 from logbridge.model.errors import SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, TIME_TAG, origin_id
@@ -19,12 +19,13 @@ from logbridge.model.series import Series
 from logbridge.writers.base import Attachment, Stored
 from logbridge.writers.folder import Files, FolderWriter
 from logbridge.writers.wandb.history import row_times
-from logbridge.writers.wandb.records import run_records
+from logbridge.writers.wandb.records import metadata_file, run_records
 
 _NOT_IN_PROJECTS = re.compile(r"[/\\#?%:]")
 _LONGEST_PROJECT = 128
 _LISTED_RUNS = 3
 _WHOLLY, _PARTLY = "yes", "partly"
+_RUN_FOLDERS = "offline-run-*"
 
 
 class WandbWriter(FolderWriter):
@@ -96,12 +97,12 @@ class WandbWriter(FolderWriter):
 
     def files(self, run: Run, mark: dict[str, str], attachments: list[Attachment], notices: list[Notice]) -> Files:
         uploads = {f"source/{one.name}": one.content for one in attachments}
+        uploads["wandb-metadata.json"] = metadata_file(run)
         console = attachments[0].content if attachments and run.traits.is_console else b""
         project = self._chosen_project or _NOT_IN_PROJECTS.sub("-", run.tags.get(PROJECT_TAG, "")).strip("-")
         ids = {"run_id": mark["wandb_id"], "project": project[:_LONGEST_PROJECT] or "logbridge"}
         records = run_records(run, ids, list(uploads), console, notices, is_update=mark["wandb_synced"] == _WHOLLY)
         files: Files = {f"files/{path}": [content] for path, content in uploads.items()}
-        files["files/.keep"] = []  # without the folder, `wandb sync` uploads no start time
         return files | {f"run-{mark['wandb_id']}.wandb": framed(records)}  # last, as it makes the folder a run
 
     def as_stored(self, run: Run) -> Run:
@@ -110,8 +111,12 @@ class WandbWriter(FolderWriter):
         return replace(run, series=series)
 
     def open_command(self, written: list[Stored]) -> str:
-        folders = [one.location for one in written] if 0 < len(written) <= _LISTED_RUNS else [str(self.root)]
-        return shlex.join(["wandb", "sync", *folders])
+        """Older releases skip a folder of runs. They also send a synced run again, over what people have edited."""
+        folders = {Path(one.location) for one in written}
+        folders = {folder for folder in folders if not any(folder.glob("*.wandb.synced"))}
+        if len(folders) > _LISTED_RUNS and folders == {*self.root.glob(_RUN_FOLDERS)}:
+            return f"{command_line('wandb', 'sync', str(self.root))}/{_RUN_FOLDERS}"
+        return command_line("wandb", "sync", *sorted(map(str, folders))) if folders else ""
 
     @property
     def _chosen_project(self) -> str | None:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,6 @@ def run_records(
     }
     left_alone = ("display_name", "tags", "notes") if is_update else ()
     yield _record(run={name: value for name, value in about.items() if name not in left_alone})
-    # A record is of the last kind that its reader knows. Old releases of `wandb sync` stop at one of no known kind.
-    yield _record(config={"update": []}) + _record(environment={"started_at": _time(start), "writer_id": ids["run_id"]})
     yield from (_record(metric={"name": name, "step_metric": axis}) for name, axis in _epoch_axes(series))
     yield from history_records(series, steps, times, start, shift)
     last = {"_step": int(steps[-1]) + shift, "_timestamp": times[-1], "_runtime": runtime}
@@ -62,6 +61,13 @@ def run_records(
     yield from _console(console, start + runtime) if console else ()
     yield from (_record(files={"files": [{"path": path}]}) for path in uploads)
     yield _record(exit={"exit_code": _EXIT_CODES.get(run.status, 0), "runtime": min(round(runtime), 2**31 - 1)})
+    yield _record(final={})  # `wandb sync` before 0.23 sends the exit code only on meeting this
+
+
+def metadata_file(run: Run) -> bytes:
+    """The start time. Newer releases have a record for it, which older ones crash on; all of them upload this file."""
+    started = datetime.fromtimestamp(0, timezone.utc) + timedelta(seconds=run.start_time or 0)
+    return json.dumps({"startedAt": f"{started:%Y-%m-%dT%H:%M:%S.%fZ}"}).encode()
 
 
 def _about(run: Run, notices: list[Notice]) -> dict[str, Any]:
