@@ -18,6 +18,7 @@ class FaultyProxy:
     def __init__(self, target):
         self.target = urlsplit(target).netloc
         self.token = None
+        self.retry_after = None
         self.fault = lambda path, number: None
         self.paths = []
         self.faults = []
@@ -76,7 +77,7 @@ class _Handler(QuietHandler):
         if fault == STOP:
             return proxy.stop()
         if isinstance(fault, int):
-            return self.reply(fault, "text/plain", b"refused by the proxy")
+            return self.reply(fault, "text/plain", b"refused by the proxy", proxy.retry_after)
         headers = {"Content-Type": self.headers.get("Content-Type", "application/octet-stream")}
         reply = proxy.forward(self.command, self.path, body, headers)
         return None if fault == LOSE_REPLY else self.reply(*reply)

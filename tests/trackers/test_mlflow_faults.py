@@ -1,13 +1,16 @@
 """A real server behind a proxy that misbehaves."""
 
+import json
 import socket
+import time
 from collections import Counter
+from functools import partial
 
 import pytest
 from faulty_proxy import LOSE_REPLY, faulty_proxy
 from mlflow import MlflowClient
 from servers import HOST, free_port
-from tracker_runs import assert_read_back_whole, awkward_run, write, write_log
+from tracker_runs import assert_read_back_whole, awkward_run, curve, write, write_log
 
 import logbridge
 from logbridge import DestinationError, WriteOptions
@@ -107,9 +110,47 @@ def test_a_server_that_is_not_there_is_named():
 
 
 def test_a_server_that_never_answers_fails_the_check(monkeypatch):
-    monkeypatch.setattr(client, "_QUICK_SECONDS", 1)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.create_server((HOST, 0)) as silent, pytest.raises(DestinationError, match="timed out"):
         check(f"http://{HOST}:{silent.getsockname()[1]}")
+
+
+def test_a_slow_server_is_waited_for_at_start_up(proxy, monkeypatch):
+    monkeypatch.setattr(client, "_QUICK_SECONDS", 0.1)
+    proxy.fault = lambda _, number: time.sleep(0.5 * (number == 1))
+    check(proxy.url)
+    assert sum(path.endswith("experiments/search") for path in proxy.paths) == 1
+
+
+@pytest.mark.parametrize("endpoint", ["experiments/search", "experiments/get-by-name", "mlflow-artifacts"])
+def test_a_busy_server_is_waited_for_as_long_as_it_asks_at_start_up(proxy, monkeypatch, endpoint):
+    waits = []
+    monkeypatch.setattr(client, "Retrying", partial(client.Retrying, sleep=waits.append))
+    proxy.fault, proxy.retry_after = lambda path, _: 429 if endpoint in path and len(waits) < 5 else None, "8"
+    check(proxy.url)
+    assert waits == [8] * 5
+
+
+def test_a_server_s_limits_cost_a_renaming_and_a_cut(proxy, monkeypatch):
+    """Behind a gateway that hides its version."""
+    forward = proxy.forward
+
+    def like_mlflow_2_7(method, path, body, headers):
+        params = json.loads(body).get("params", []) if path.endswith("log-batch") else []
+        if any(":" in param["key"] or len(param.get("value", "")) > 500 for param in params):
+            return 400, "application/json", b'{"error_code": "INVALID_PARAMETER_VALUE", "message": "refused"}'
+        return (404, "text/plain", b"") if path == "/version" else forward(method, path, body, headers)
+
+    def codes(name):
+        run = awkward_run(id=name, series={"time:fwd": curve([1], [2])}, params={"a:b": 1, "prompt": "p" * 501})
+        outcome = write(run, "mlflow", tracking_uri=proxy.url, project="limits")
+        assert_read_back_whole(outcome.location, run)
+        return [notice.code for notice in outcome.notices]
+
+    assert codes("new server") == []
+    monkeypatch.setattr(proxy, "forward", like_mlflow_2_7)
+    assert codes("old server") == ["refused-names", "shortened-params"]
 
 
 def test_a_page_that_is_not_mlflow_fails_the_check(proxy):

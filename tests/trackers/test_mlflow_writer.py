@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.utils.validation import _validate_metric
 from servers import mlflow_server, postgres
 from tracker_runs import START, assert_read_back_whole, awkward_run, points, snapshot, write, write_log
@@ -25,6 +26,7 @@ from logbridge.writers.mlflow.database import Database
 from logbridge.writers.mlflow.entities import valid_key
 from logbridge.writers.renaming import renamed
 
+MLFLOW_2_9 = "acf3f17fdcc7"
 KEYS = {
     "memory/max_mem_active(gib)": "memory/max_mem_active_gib",
     "Acc@1": "Acc_at_1_2",
@@ -217,7 +219,8 @@ def test_mlflow_s_telemetry_is_off_while_logbridge_calls_it(database, monkeypatc
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("UPDATE alembic_version SET version_num = '4465047574b1'; DROP TABLE logged_models", "never migrates"),
+        ("UPDATE alembic_version SET version_num = 'cc1f77228345'; DROP TABLE logged_models", "never migrates"),
+        ("UPDATE alembic_version SET version_num = 'of the future'", "mlflow server --backend-store-uri sqlite:"),
         ("DROP TABLE alembic_version", "not an MLflow database"),
     ],
 )
@@ -230,6 +233,28 @@ def test_another_version_s_database_is_left_alone(database, tmp_path, change, me
     assert snapshot(tmp_path) == before
 
 
+def test_an_older_database_keeps_its_version_and_what_people_linked_to_its_runs(database, tmp_path):
+    def set_version(revision):
+        with closing(sqlite3.connect(tmp_path / "store/mlflow.db")) as connection, connection:
+            [(before,)] = connection.execute("SELECT version_num FROM alembic_version")
+            connection.execute("UPDATE alembic_version SET version_num = ?", [revision])
+        return before
+
+    write(awkward_run(5), "mlflow", tracking_uri=database)
+    client, stored = only_run(database)
+    dataset = DatasetInput(Dataset("cifar", "abc", "local", "{}"), [InputTag("context", "train")])
+    client.log_inputs(stored.info.run_id, [dataset])
+    current = set_version(MLFLOW_2_9)
+    run = awkward_run(9, group="sweep")
+    assert_read_back_whole(write(run, "mlflow", tracking_uri=database, project="moved").location, run)
+    assert set_version(current) == MLFLOW_2_9
+    experiment = client.get_experiment_by_name("moved").experiment_id
+    parent, child = sorted(client.search_runs([experiment]), key=lambda one: len(one.data.metrics))
+    assert (parent.info.run_name, child.data.tags["mlflow.parentRunId"]) == ("sweep", parent.info.run_id)
+    assert client.get_run(child.info.run_id).inputs.dataset_inputs == [dataset]
+    assert client.get_run(stored.info.run_id).info.lifecycle_stage == "deleted"
+
+
 def test_the_file_store_needs_its_opt_in(tmp_path, monkeypatch):
     folder = tmp_path / "mlruns"
     with pytest.raises(DestinationError, match="MLFLOW_ALLOW_FILE_STORE=true"):
@@ -239,3 +264,4 @@ def test_the_file_store_needs_its_opt_in(tmp_path, monkeypatch):
     for run in (awkward_run(5), awkward_run(9), replace(awkward_run(9), params={"lr": 1})):
         assert_read_back_whole(write(run, "mlflow", tracking_uri=str(folder)).location, run)
     assert len(logbridge.read(folder)) == 1
+    assert ["run_uuid: " in meta.read_text() for meta in folder.glob("[0-9]*/*/meta.yaml")] == [True] * 2  # for 2.x

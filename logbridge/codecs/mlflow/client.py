@@ -4,14 +4,18 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, stop_after_delay, wait_exponential
+from tenacity import Retrying, retry_if_exception, wait_exponential
 
-from logbridge.codecs.mlflow.addresses import is_database, is_server
+from logbridge.codecs.mlflow.addresses import folder_path, is_database, is_server
+from logbridge.codecs.mlflow.failures import Failure, HttpError, reason
+from logbridge.codecs.mlflow.older_database import OlderDatabase
+from logbridge.codecs.mlflow.schema import older_sqlite
+from logbridge.codecs.mlflow.versions import allow_any_sqlalchemy, artifact_repository, keep_folders_readable
 from logbridge.model.errors import CredentialsError, DestinationError, LogbridgeError
 
 T = TypeVar("T")
@@ -23,10 +27,12 @@ _ENVIRONMENT = {
     "MLFLOW_DISABLE_AGENT_HINT": "true",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_ENABLE_ASYNC_LOGGING": "false",
     _RETRIES: "0",  # `Tracking.call` retries instead, because it can ask whether a request was carried out
 }
-_TRANSIENT, _REFUSED = (408, 429, 500, 502, 503, 504), (401, 403)
-_QUICK_SECONDS = 5
+_TIMEOUT = "MLFLOW_HTTP_REQUEST_TIMEOUT"
+_REPLY_SECONDS = 120  # MLflow's default
+_QUICK_SECONDS, _QUICK_TRIES = 5, 4
 
 
 class _Quiet:
@@ -74,9 +80,10 @@ class Tracking:
         """The result of `action(client)`, which is tried again while a server is busy or out of reach.
 
         A reply may be lost, so before each further try `done(client)` is asked for the result of the last one.
+        With `quick`, only a server that is slow or says that it is busy is waited for.
         """
         with self.guarded():
-            for attempt in self._attempts(quick or self._down):
+            for attempt in self._attempts(quick):
                 with attempt:
                     result = done(self._client) if done and attempt.retry_state.attempt_number > 1 else None
                     result = result or action(self._client)
@@ -100,22 +107,39 @@ class Tracking:
         for start in range(0, len(ids), 100):  # the most that Databricks searches at once
             yield from self.pages(lambda client: client.search_runs, experiment_ids=ids[start : start + 100], **query)
 
+    @property
+    def is_older_database(self) -> bool:
+        return self.call(lambda client: isinstance(client, OlderDatabase))
+
     def reach(self) -> None:
-        """Fail within seconds unless the store answers, and takes the credentials."""
-        self.call(lambda _: self._ping(_QUICK_SECONDS), quick=True)
+        """Fail unless the store answers, and takes the credentials: within seconds, if nothing is at its address."""
+        if is_server(self.uri):
+            timeout = None if _TIMEOUT in os.environ else (_QUICK_SECONDS, _REPLY_SECONDS)
+            self.call(lambda _: self.post("experiments/search", {"max_results": 1}, timeout), quick=True)
+        else:
+            self.call(lambda _: None)
 
-    def post(self, endpoint: str, body: dict[str, Any], timeout: int | None = None) -> None:
+    def post(self, endpoint: str, body: dict[str, Any], timeout: tuple[int, int] | None = None) -> None:
         """A request to a server's REST API, for use inside `call`."""
-        from mlflow.utils.credentials import get_default_host_creds
-        from mlflow.utils.rest_utils import http_request
-
-        request: Callable[..., Any] = partial(http_request, json=body, timeout=timeout, raise_on_status=False)
-        credentials = get_default_host_creds(self.uri)  # type: ignore[no-untyped-call]
-        reply = request(credentials, f"/api/2.0/mlflow/{endpoint}", "POST")
-        if not reply.ok:
-            raise _HttpError(reply)
-        if not reply.text.lstrip().startswith("{"):
+        response = self.request("POST", f"/api/2.0/mlflow/{endpoint}", json=body, timeout=timeout)
+        if not response.ok:
+            raise HttpError(response)
+        if not response.text.lstrip().startswith("{"):
             raise DestinationError(f"{self.uri} does not answer as an MLflow server does; is a login page in the way?")
+
+    def request(self, method: str, path: str, **details: Any) -> Any:
+        """A server's reply, whatever its status. For use inside `call`."""
+        from mlflow.utils import rest_utils
+
+        send: Any = rest_utils.http_request
+        return send(self._client._tracking_client.store.get_host_creds(), path, method, retry_codes=(), **details)
+
+    def artifacts(self, location: str) -> Any:
+        """MLflow's repository for the artifacts at a location. For use inside `call`."""
+        from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri
+
+        with_profile: Any = add_databricks_profile_info_to_artifact_uri
+        return artifact_repository(with_profile(location, self.uri), self.uri)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -126,87 +150,56 @@ class Tracking:
             raise
         except Exception as error:  # each store, driver and artifact repository has an exception family of its own
             self._down = self._is_transient(error)
-            if _status(error) in _REFUSED or (self._down and self._refuses()):
+            if Failure.of(error).is_refusal:
                 raise CredentialsError(
                     f"MLflow at {self.uri} refused the credentials: set MLFLOW_TRACKING_TOKEN, "
                     "or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD"
                 ) from error
-            raise DestinationError(f"cannot use MLflow at {self.uri}: {_reason(error)}") from error
+            raise DestinationError(f"cannot use MLflow at {self.uri}: {reason(error)}") from error
 
     @cached_property
     def _client(self) -> Any:
         from mlflow import MlflowClient
 
-        if not is_database(self.uri):
-            return MlflowClient(self.uri)
-        _require_current_schema(self.uri)
-        client = MlflowClient(self.uri)
-        # MLflow keeps connections for the life of the process; they may be a parent's, or to a file since deleted.
-        client._tracking_client.store.engine.dispose(close=False)
-        return client
-
-    def _ping(self, timeout: int) -> None:
-        if is_server(self.uri):
-            self.post("experiments/search", {"max_results": 1}, timeout)
-
-    def _refuses(self) -> bool:
-        """MLflow's client reports a gateway's 401 as an internal error if the reply is JSON."""
-        try:
-            with _quiet:
-                self._ping(timeout=1)
-        except Exception as error:
-            return _status(error) in _REFUSED
-        return False
+        if is_database(self.uri):
+            return OlderDatabase(path) if (path := older_sqlite(self.uri)) else _open_database(self.uri)
+        if folder_path(self.uri):
+            keep_folders_readable()
+        return MlflowClient(self.uri)
 
     def _attempts(self, quick: bool) -> Retrying:
         retries, backoff = int(_quiet.outer.get(_RETRIES, 6)), float(os.environ.get(_BACKOFF, 1))
-        stop = stop_after_attempt(retries + 1)
-        return Retrying(
-            retry=retry_if_exception(self._is_transient),
-            stop=stop | stop_after_attempt(4) | stop_after_delay(_QUICK_SECONDS) if quick else stop,
-            wait=wait_exponential(min(backoff, 0.2) if quick else backoff, max=60),
-            reraise=True,
-        )
+
+        def last_failure(state: Any) -> Failure:
+            return Failure.of(state.outcome.exception())
+
+        def is_hurried(state: Any) -> bool:
+            return self._down or (quick and not last_failure(state).is_busy)
+
+        def stop(state: Any) -> bool:
+            is_late = state.attempt_number >= _QUICK_TRIES or state.seconds_since_start >= _QUICK_SECONDS
+            return bool(state.attempt_number > retries or (is_late and is_hurried(state)))
+
+        def wait(state: Any) -> float:
+            if is_hurried(state):
+                return float(wait_exponential(min(backoff, 0.2))(state))
+            return float(max(wait_exponential(backoff, max=60)(state), last_failure(state).retry_after))
+
+        return Retrying(retry=retry_if_exception(self._is_transient), stop=stop, wait=wait, reraise=True)
 
     def _is_transient(self, error: BaseException) -> bool:
-        return is_server(self.uri) and _status(error) in _TRANSIENT
+        return is_server(self.uri) and Failure.of(error).is_transient
 
 
-class _HttpError(Exception):
-    def __init__(self, response: Any) -> None:
-        said = response.text if "json" in response.headers.get("Content-Type", "") else response.reason
-        super().__init__(f"the server answered {response.status_code} {said}")
-        self.response = response
+def _open_database(uri: str) -> Any:
+    from mlflow import MlflowClient
 
-
-def _status(error: BaseException) -> int | None:
-    """MLflow gives 500 where there was no reply at all."""
-    if hasattr(error, "get_http_status_code"):
-        return int(error.get_http_status_code())
-    return getattr(getattr(error, "response", None), "status_code", None)
-
-
-def _reason(error: BaseException) -> str:
-    """The system's own words, such as "Connection refused", from under the layers that wrap them."""
-    cause: BaseException | None = error
-    while cause and not getattr(cause, "strerror", None) and not isinstance(cause, TimeoutError):
-        cause = cause.__cause__ or cause.__context__
-    return str(getattr(cause, "strerror", None) or cause or error).strip().partition("\n")[0][:300]
-
-
-def _require_current_schema(uri: str) -> None:
-    """MLflow migrates any database that lacks one of its tables as soon as a client opens it."""
-    from alembic.migration import MigrationContext
-    from alembic.script import ScriptDirectory
-    from mlflow.store import db_migrations
-    from sqlalchemy import NullPool, create_engine
-
-    with create_engine(uri, poolclass=NullPool).connect() as connection:
-        found = MigrationContext.configure(connection).get_current_revision()
-    if found is None:
-        raise DestinationError(f"{uri} is not an MLflow database; `mlflow server` makes one of an empty database")
-    if found != ScriptDirectory(str(Path(db_migrations.__file__).parent)).get_current_head():
-        raise DestinationError(
-            f"{uri} belongs to another version of MLflow, and logbridge never migrates a database: install that "
-            "version, give the URL of its `mlflow server`, or back the database up and run `mlflow db upgrade`"
-        )
+    allow_any_sqlalchemy()
+    had_mlruns = Path("mlruns").exists()
+    client = MlflowClient(uri)
+    if not had_mlruns:  # MLflow 2 has made it, and would take it for a store that has lost its default experiment
+        with suppress(OSError):
+            Path("mlruns").rmdir()
+    # MLflow keeps connections for the life of the process; they may be a parent's, or to a file since deleted.
+    client._tracking_client.store.engine.dispose(close=False)
+    return client

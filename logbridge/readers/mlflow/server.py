@@ -34,10 +34,11 @@ def _logged(tracking: Tracking, run: Any, experiment: str) -> LoggedRun:
     logged = LoggedRun(
         *facts, data.tags, data.params, {key: _history(tracking, info.run_id, key) for key in data.metrics}
     )
-    logged.models = len(getattr(run.outputs, "model_outputs", ()))
+    logged.models = len(getattr(getattr(run, "outputs", None), "model_outputs", ()))
     if not unpack(RECORD, data.tags) and info.artifact_uri.startswith("mlflow-artifacts:"):
         with suppress(DestinationError):  # they are only counted, which is worth no failure and no bucket's login
-            logged.artifacts = len(tracking.call(lambda client: client.list_artifacts(info.run_id), quick=True))
+            listed = tracking.call(lambda _: tracking.artifacts(info.artifact_uri).list_artifacts(None), quick=True)
+            logged.artifacts = len(listed)
     return logged
 
 

@@ -1,22 +1,19 @@
 """Runs in an MLflow store: a local SQLite database, a tracking server, or whatever else MLflow's client opens."""
 
 import hashlib
-import shlex
-import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from logbridge.codecs.mlflow.addresses import Address, is_server, run_location
 from logbridge.codecs.mlflow.tags import MARK, NAME, OWN, PARENT, pack, unclamped, unpack
+from logbridge.knowledge.shell import command_line
 from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError
-from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, TIME_TAG, origin_id
 from logbridge.model.run import Run
 from logbridge.model.series import Series
@@ -27,11 +24,11 @@ from logbridge.writers.mlflow.handing_over import hand_over_children, hand_over_
 from logbridge.writers.mlflow.parents import group_tag, parent_for, remove_if_empty
 from logbridge.writers.mlflow.present import Present
 from logbridge.writers.mlflow.store import Store
+from logbridge.writers.mlflow.ui import first_view_notices, ui_command
 from logbridge.writers.mlflow.updating import Update
 
 _STATE = OWN + "state"
 _WRITING, _COMPLETE, _REMOVED = "writing", "complete", "removed"
-_FIRST_VIEW = "MLflow's UI opens in its GenAI view; runs are under Model training"
 _GROUP_KEY = "mlflow_group"  # in the mark, so that undoing finds the same parent
 _MOST_INDEXED = 64
 _STATUSES = {"failed": "FAILED", "incomplete": "KILLED"}
@@ -126,9 +123,8 @@ class MlflowWriter(Writer):
         if is_server(uri):
             found = written and self._store.run(_run_id(written[-1]))
             route = f"/#/experiments/{found.info.experiment_id}/runs?workflowType=machine_learning" if found else ""
-            return shlex.join(["python", "-m", "webbrowser", uri.rstrip("/") + route])
-        command = shlex.join(["mlflow", "ui", "--backend-store-uri", uri])
-        return command if find_spec("flask") and shutil.which("mlflow") else f"pip install mlflow && {command}"
+            return command_line("python", "-m", "webbrowser", uri.rstrip("/") + route)
+        return ui_command(self._store)
 
     def _present(self, run_id: str, curves: Curves | None = None, params: Collection[str] = ()) -> Present | None:
         found = self._store.run(run_id)
@@ -157,14 +153,15 @@ class MlflowWriter(Writer):
         group = mark[_GROUP_KEY] if is_undo and _GROUP_KEY in mark else group_tag(run)
         mark = mark | {_GROUP_KEY: group}
         with store.writing():
-            new = entities_of(run, attachments)
+            new = entities_of(run, attachments, store.limits)
             # An old copy from release 0.1 holds people's params too, so it cannot tell which are logbridge's.
             present = self._present(_run_id(old), new.series, () if is_undo else new.params) if old else None
             # A run stays in its experiment unless another is asked for.
             stays = present and old and (is_undo or mark.get("labels") == old.mark.get("labels"))
             place = present.run.info if present and stays else store.experiment(run.tags.get(PROJECT_TAG))
             with parent_for(store, place.experiment_id, run, group) as parent_id:
-                update = Update(store, entities_of(run, attachments, parent_id) if parent_id else new, present)
+                new = entities_of(run, attachments, store.limits, parent_id) if parent_id else new
+                update = Update(store, new, present)
                 if present and present.run.info.experiment_id == place.experiment_id:
                     update.try_in_place(present, moment(run.start_time), keep_times)
                 run_id = self._begin(update, place.experiment_id, run, mark)
@@ -175,7 +172,7 @@ class MlflowWriter(Writer):
                 self._remove(present.id, present.parent_id)
             elif present and present.parent_id != parent_id:
                 remove_if_empty(store, present.parent_id)
-        notices = update.notices + [Notice("info", _FIRST_VIEW, code="mlflow-view")] * is_first
+        notices = update.notices + (first_view_notices() if is_first else [])
         return Stored(run_location(store.uri, run_id), update.tags[NAME], mark, notices=notices)
 
     def _begin(self, update: Update, experiment_id: str, run: Run, mark: dict[str, str]) -> str:

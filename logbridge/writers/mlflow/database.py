@@ -3,18 +3,19 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
-from filelock import FileLock
 
 from logbridge.codecs.mlflow.ownership import milliseconds
 from logbridge.codecs.mlflow.tags import clamped
+from logbridge.codecs.mlflow.versions import allow_any_sqlalchemy
 from logbridge.model.errors import DestinationError
 from logbridge.model.series import Series
+from logbridge.writers.base import locked
 
 Curves = dict[str, Series]
 
@@ -39,7 +40,7 @@ class Database:
 
     def check(self) -> None:
         """Fail unless the database can be made or changed, without making it."""
-        from sqlalchemy import make_url
+        from sqlalchemy.engine import make_url
 
         if make_url(self.uri).database != str(self.path):
             raise DestinationError(f"MLflow cannot open {self.path}, because its path holds a ? or a %")
@@ -50,12 +51,13 @@ class Database:
         except OSError as error:
             raise DestinationError(f"cannot write to {self.path}: {error.strerror}") from error
 
-    def lock(self) -> FileLock:
+    def lock(self) -> AbstractContextManager[None]:
         """Held while writing: SQLite takes one writer at a time, and gives up on the others after a while."""
-        return FileLock(self.path.with_name(f".{self.path.name}.lock"))
+        return locked(self.path.with_name(f".{self.path.name}.lock"))
 
     def create(self) -> None:
         """Under the lock. MLflow's migrations are not atomic, so they run on a draft."""
+        allow_any_sqlalchemy()
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
         draft = self.path.with_name(f".{self.path.name}.draft")

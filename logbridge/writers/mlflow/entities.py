@@ -15,12 +15,11 @@ from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.writers.base import Attachment
 from logbridge.writers.description import description
+from logbridge.writers.mlflow.limits import Limits
 from logbridge.writers.renaming import originals, renamed, renaming_notices
 
 _KEY_LENGTH = 250
-_PARAM_LENGTH = 6000
 _FULL_PARAMS = "logbridge-params.json"
-_REFUSED = re.compile(r"[^\w.\- ]+" if os.name == "nt" else r"[^\w.\- :]+")
 
 
 @dataclass(frozen=True)
@@ -35,16 +34,21 @@ class Entities:
     notices: list[Notice]
 
 
-def entities_of(run: Run, attachments: list[Attachment], parent_id: str | None = None) -> Entities:
-    curves, params, tag_keys = (renamed(names, valid_key) for names in (run.series, run.params, run.tags))
+def entities_of(run: Run, attachments: list[Attachment], limits: Limits, parent_id: str | None = None) -> Entities:
+    def accepted(name: str) -> str:
+        return valid_key(name, colons=":" not in name or limits.takes_colons)
+
+    curves, params, tag_keys = (renamed(names, accepted) for names in (run.series, run.params, run.tags))
     notices = renaming_notices(curves | params | tag_keys, "MLflow does not take such names")
-    texts = {params[name]: _cut(str(value), _PARAM_LENGTH) for name, value in run.params.items()}
-    if long := sum(len(str(value)) > _PARAM_LENGTH for value in run.params.values()):
+    lengths = [len(str(value)) for value in run.params.values()]
+    most = limits.param_length(max(lengths, default=0))
+    texts = {params[name]: _cut(str(value), most) for name, value in run.params.items()}
+    if long := sum(length > most for length in lengths):
         where = f"; {_FULL_PARAMS} has them whole" if attachments else ""
         notices.append(
             Notice(
                 "dropped",
-                f"the end of params past {_PARAM_LENGTH:,} characters{where}",
+                f"the end of params past {most:,} characters{where}",
                 count=long,
                 code="shortened-params",
             )
@@ -72,10 +76,11 @@ def entities_of(run: Run, attachments: list[Attachment], parent_id: str | None =
     )
 
 
-def valid_key(name: str) -> str:
+def valid_key(name: str, colons: bool = True) -> str:
     """`Acc@1` is `Acc_at_1`, and `mem(gib)` is `mem_gib`. A key must also be a normalised relative path."""
     parts = name.replace("@", "_at_").replace("%", "(pct)").split("/")
-    key = "/".join("_".join(filter(None, _REFUSED.split(part))) or "_" for part in parts if part not in ("", ".", ".."))
+    refused = re.compile(r"[^\w.\- :]+" if colons else r"[^\w.\- ]+")
+    key = "/".join("_".join(filter(None, refused.split(part))) or "_" for part in parts if part not in ("", ".", ".."))
     key = re.sub(r"^\.\.", "_", key).replace(" _", "_") if key != name or key.startswith("..") else key
     if key != name or len(key) > _KEY_LENGTH:
         key = key[: _KEY_LENGTH - 10].rstrip("/.")  # leaves room for a number

@@ -43,7 +43,7 @@ def hand_over_data(store: Store, giver: Present, heir: Present, skipped_files: C
             if free not in taken:
                 store.upload(heir.id, path.rename(path.with_name(free)))
                 taken.add(free)
-    if datasets := getattr(giver.run.inputs, "dataset_inputs", None):
+    if datasets := getattr(getattr(giver.run, "inputs", None), "dataset_inputs", None):  # from MLflow 2.4
         store.tracking.call(lambda client: client.log_inputs(heir.id, datasets))
 
 

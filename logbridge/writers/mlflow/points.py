@@ -87,7 +87,7 @@ def _log(tracking: Tracking, run_id: str, batch: Curves, client: Any) -> bool:
         tracking.post("runs/log-batch", {"run_id": run_id, "metrics": metrics})
     else:
         entity: Any = Metric
-        client.log_batch(run_id, [entity(*point) for point in points], synchronous=True)
+        client.log_batch(run_id, [entity(*point) for point in points])
     return True
 
 

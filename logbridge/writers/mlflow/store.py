@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,13 +11,16 @@ from typing import Any
 from logbridge.codecs.mlflow.addresses import Address, folder_path, sqlite_path
 from logbridge.codecs.mlflow.client import ALL_STAGES, Tracking
 from logbridge.codecs.mlflow.tags import NAME, OWN
+from logbridge.codecs.mlflow.versions import has_retired_folders
 from logbridge.model.errors import DestinationError, SettingsError
 from logbridge.model.options import WriteOptions
 from logbridge.writers.base import Attachment
 from logbridge.writers.mlflow.database import Database
+from logbridge.writers.mlflow.limits import Limits
 
 _CREATION = OWN + "creation"
 _FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}  # as opposed to LLM traces
+_PROBE_FOLDER = "logbridge-check"
 _PROBE = Attachment("logbridge-check.txt", b"logbridge checked that artifacts can be uploaded here.\n")
 
 
@@ -32,7 +35,9 @@ class Store:
         if self.folder:
             self.uri = self.folder.absolute().as_uri()
         self.tracking = Tracking(self.uri)
+        self.limits = Limits(self.tracking)
         self._experiments: dict[str, Any] = {}
+        self._artifact_locations: dict[str, str] = {}
 
     def exists(self) -> bool:
         """A local store is made only when there is a run to put in it."""
@@ -41,7 +46,7 @@ class Store:
     def check(self, dry_run: bool) -> None:
         if str(self._options.out) == "-" and not self._options.tracking_uri:
             raise SettingsError("mlflow cannot be written to standard output: give --out a folder")
-        if self.folder and os.environ.get("MLFLOW_ALLOW_FILE_STORE", "").lower() not in ("true", "1"):
+        if self.folder and not self._may_use_folder():
             raise DestinationError(
                 f"the tracking URI {self.folder} is a folder, and MLflow has retired its file store: use "
                 "sqlite:///mlflow.db or a server's http:// URL, or set MLFLOW_ALLOW_FILE_STORE=true to write there"
@@ -113,6 +118,7 @@ class Store:
             lambda client: [client.create_run(experiment_id, start_time, tags | {_CREATION: token}, tags[NAME])],
             done=lambda client: client.search_runs([experiment_id], f"tags.`{_CREATION}` = '{token}'"),
         )
+        self._artifact_locations[made[0].info.run_id] = made[0].info.artifact_uri
         return str(made[0].info.run_id)
 
     def log(self, run_id: str, tags: dict[str, str], params: dict[str, str] | None = None) -> None:
@@ -123,7 +129,7 @@ class Store:
             "params": [kinds.Param(*pair) for pair in (params or {}).items()],
             "tags": [kinds.RunTag(*pair) for pair in tags.items()],
         }
-        self.tracking.call(lambda client: client.log_batch(run_id, **batch, synchronous=True))
+        self.tracking.call(lambda client: client.log_batch(run_id, **batch))
 
     def delete_tag(self, run_id: str, key: str) -> None:
         self.tracking.call(
@@ -139,23 +145,42 @@ class Store:
 
     def attach(self, run_id: str, attachment: Attachment) -> None:
         with _as_file(attachment) as path:
-            self.tracking.call(lambda client: client.log_artifact(run_id, path))
+            self.upload(run_id, path)
 
     def artifacts(self, run_id: str) -> dict[str, int]:
         """The size of each file or folder at the top of a run's artifacts."""
-        listed = self.tracking.call(lambda client: client.list_artifacts(run_id))
+        listed = self._with_artifacts(run_id, lambda repository: repository.list_artifacts(None))
         return {one.path: -1 if one.is_dir else one.file_size for one in listed}
 
     @contextmanager
     def downloaded(self, run_id: str, name: str) -> Iterator[Path]:
         with TemporaryDirectory() as folder:
-            yield Path(self.tracking.call(lambda client: client.download_artifacts(run_id, name, folder)))
+            yield Path(self._with_artifacts(run_id, lambda repository: repository.download_artifacts(name, folder)))
 
     def upload(self, run_id: str, path: Path) -> None:
-        self.tracking.call(lambda client: client.log_artifact(run_id, str(path)))
+        if path.is_dir():
+            self._with_artifacts(run_id, lambda repository: repository.log_artifacts(str(path), path.name))
+        else:
+            self._with_artifacts(run_id, lambda repository: repository.log_artifact(str(path)))
 
     def delete_artifact(self, run_id: str, name: str) -> None:
-        self.tracking.call(lambda client: client._tracking_client._get_artifact_repo(run_id).delete_artifacts(name))
+        def delete(repository: Any) -> None:
+            if folder := getattr(repository, "artifact_dir", None):  # older MLflow deletes only folders on a local disk
+                Path(folder, name).unlink(missing_ok=True)
+            else:
+                repository.delete_artifacts(name)
+
+        self._with_artifacts(run_id, delete)
+
+    def _may_use_folder(self) -> bool:
+        with self.tracking.guarded():
+            return os.environ.get("MLFLOW_ALLOW_FILE_STORE", "").lower() in ("true", "1") or not has_retired_folders()
+
+    def _with_artifacts(self, run_id: str, action: Callable[[Any], Any]) -> Any:
+        if run_id not in self._artifact_locations:
+            found = self.tracking.call(lambda client: client.get_run(run_id))
+            self._artifact_locations[run_id] = found.info.artifact_uri
+        return self.tracking.call(lambda _: action(self.tracking.artifacts(self._artifact_locations[run_id])))
 
     def _experiment_name(self, suggested: str | None) -> str:
         chosen = self._options.project or os.environ.get("MLFLOW_EXPERIMENT_NAME")
@@ -174,13 +199,11 @@ class Store:
         return found
 
     def _check_artifacts(self, experiment: Any) -> None:
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
         def upload(_: Any) -> None:
-            repository: Any = get_artifact_repository(experiment.artifact_location, tracking_uri=self.uri)
-            repository.log_artifact(path)
+            repository = self.tracking.artifacts(experiment.artifact_location)
+            repository.log_artifact(str(path), _PROBE_FOLDER)  # older MLflow deletes only folders
             with suppress(Exception):  # many who may upload may not delete
-                repository.delete_artifacts(_PROBE.name)
+                repository.delete_artifacts(_PROBE_FOLDER)
 
         try:
             with _as_file(_PROBE) as path:
@@ -191,8 +214,8 @@ class Store:
 
 
 @contextmanager
-def _as_file(attachment: Attachment) -> Iterator[str]:
+def _as_file(attachment: Attachment) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         path = Path(folder, attachment.name)
         path.write_bytes(attachment.content)
-        yield str(path)
+        yield path
