@@ -66,7 +66,9 @@ def load_recipe(path: Path) -> Recipe:
     except UnicodeDecodeError:
         raise SettingsError(f"{path}: a recipe must be saved as UTF-8") from None
     except tomli.TOMLDecodeError as error:
-        raise SettingsError(f"{path}, line {error.lineno}: {error.msg}") from None
+        problem, _, place = str(error).rpartition(" (at ")  # tomli before 2.2 has the place only in its message
+        line = place.partition(",")[0] if place.startswith("line") else f"line {text.count(chr(10)) + 1}"
+        raise SettingsError(f"{path}, {line}: {problem}") from None
 
     @contextmanager
     def at(*keys: str) -> Iterator[None]:

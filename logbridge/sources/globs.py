@@ -20,7 +20,7 @@ def is_glob(location: str) -> bool:
     import fsspec
 
     with reading(location):
-        system, path = fsspec.url_to_fs(location)
+        system, path = fsspec.core.url_to_fs(location)
         return not system.exists(path)
 
 
@@ -30,7 +30,7 @@ def expand(location: str) -> list[str]:
 
     pattern, chain, outer = location.partition("::")
     with reading(location):
-        system, path = fsspec.url_to_fs(location)
+        system, path = fsspec.core.url_to_fs(location)
         if "://" in pattern:
             matches = [f"{pattern.partition('://')[0]}://{match}{chain}{outer}" for match in system.glob(path)]
         else:  # the standard library follows links to folders, which under `**` may never end

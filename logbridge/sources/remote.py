@@ -84,7 +84,7 @@ def _locate(url: str) -> tuple[Any, str]:
         version = None if "://" in archive else Path(archive).stat().st_mtime_ns
         system, top = _archive(protocol, archive, os.getpid(), version)
         return system, (top + path).strip("/")
-    system, path = fsspec.url_to_fs(url)
+    system, path = fsspec.core.url_to_fs(url)
     return system, path
 
 

@@ -1,7 +1,5 @@
 """A long table, one row a point."""
 
-import csv
-import io
 from collections.abc import Iterator
 
 from logbridge.model.events import listed, positions, strict
@@ -55,6 +53,4 @@ def inert_cell(text: str) -> str:
 
 def _cell(text: str) -> str:
     """Always quoted, because a spreadsheet may also split cells at a semicolon or a tab."""
-    cell = io.StringIO()
-    csv.writer(cell, quoting=csv.QUOTE_ALL, lineterminator="").writerow([inert_cell(text)])
-    return cell.getvalue()
+    return '"' + inert_cell(text).replace('"', '""') + '"'  # Python 3.10's `csv` cannot write a NUL
