@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 
 import logbridge
-from logbridge import DestinationError, Run, Series, SourceError, WriteOptions
+from logbridge import DestinationError, Run, Series, SourceError, WriteOptions, Writer
 from logbridge.config import plugins
 from logbridge.sources.opening import open_source
+from logbridge.sync.destination import Destination
 
 ROWS = [{"epoch": n, "loss": 1 / n, "val_loss": 2 / n} for n in range(1, 9)]
 LINES = [f"epoch {row['epoch']} loss {row['loss']:.4f}\n" for row in ROWS]
@@ -46,6 +47,21 @@ def write(run, name, folder):
     return report.outcomes[0]
 
 
+def read_back(stored, name):
+    """A plugin's writer need not have a reader."""
+    try:
+        return logbridge.read(stored.location)[0]
+    except SourceError:
+        if plugins.load_writer(name).__module__.startswith("logbridge."):
+            raise
+        pytest.skip("no reader reads what this writer writes")
+
+
+def needs(name, method):
+    if getattr(plugins.load_writer(name), method) is getattr(Writer, method):
+        pytest.skip(f"the writer has no {method}")
+
+
 def test_every_plugin_loads():
     assert plugins.broken_plugins() == []
 
@@ -55,14 +71,14 @@ class TestWriter:
     @pytest.fixture
     def writer(self, name, tmp_path):
         """A new one at each call, so that only what is in the destination counts."""
-        return lambda: plugins.load_writer(name)(WriteOptions(out=tmp_path / "out"))
+        return lambda: Destination(name, WriteOptions(out=tmp_path / "out")).writer
 
     def test_a_run_reads_back_as_the_writer_says(self, name, writer, tmp_path):
         outcome = write(make_run(), name, tmp_path / "out")
         [stored] = writer().stored()
         assert (stored.location, stored.complete) == (outcome.location, True)
-        assert writer().open_command([stored])
-        [back] = logbridge.read(stored.location)
+        assert isinstance(writer().open_command([stored]), str)
+        back = read_back(stored, name)
         assert points(back) == points(writer().as_stored(make_run()))
         assert back.series["train/loss"].values == pytest.approx([1 / 2, 1 / 12, 1 / 22, 1 / 32, 1 / 42])
 
@@ -72,7 +88,7 @@ class TestWriter:
         actions = [write(run, name, tmp_path / "out").action for run in runs]
         assert actions[:3] == ["converted", "unchanged", "extended"]
         [stored] = writer().stored()
-        assert len(logbridge.read(stored.location)[0].series["train/loss"]) == 8
+        assert len(read_back(stored, name).series["train/loss"]) == 8
 
     def test_runs_of_one_name_are_found_and_removed_apart(self, name, writer, tmp_path):
         for run_id in ("one", "two"):
@@ -80,6 +96,7 @@ class TestWriter:
         first, second = writer().stored()
         assert [stored.location for stored in writer().stored(first.mark["id"])] == [first.location]
         assert writer().stored("absent") == []
+        needs(name, "remove")
         writer().remove(first)
         assert [stored.location for stored in writer().stored() if not stored.deleted] == [second.location]
 
@@ -89,7 +106,8 @@ class TestWriter:
         assert written
         assert all(path.is_relative_to(tmp_path / "a/b/out") for path in written)
 
-    def test_an_unwritable_place_is_a_destination_error(self, writer, tmp_path):
+    def test_an_unwritable_place_is_a_destination_error(self, name, writer, tmp_path):
+        needs(name, "check")
         (tmp_path / "out").write_text("a file, not a folder")
         with pytest.raises(DestinationError):
             writer().check()

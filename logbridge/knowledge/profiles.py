@@ -75,7 +75,13 @@ class Profile:
 
 @cache
 def profiles() -> list[Profile]:
-    return [_load(path) for path in sorted(FOLDER.glob("*.toml"))]
+    loaded = []
+    for path in sorted(FOLDER.glob("*.toml")):
+        try:
+            loaded.append(_load(path))
+        except (ValueError, TypeError, KeyError) as error:
+            raise ValueError(f"the profile {path} is not valid: {error}") from error
+    return loaded
 
 
 def _load(path: Path) -> Profile:

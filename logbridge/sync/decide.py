@@ -24,6 +24,8 @@ _DAMAGED = "its files in the destination were changed or half-written"
 
 @dataclass(frozen=True)
 class Decision:
+    """What to do with one run in one destination, and the run and receipt to write."""
+
     action: Action
     run: Run
     receipt: Receipt

@@ -24,7 +24,10 @@ from logbridge.writers.ledger import with_ledger
 
 
 class Destination:
-    """Keep one a process: it remembers what it has looked up. With `dry_run`, it is only ever read."""
+    """One place that runs go to. It remembers what it has looked up, so keep it for the whole import.
+
+    With `dry_run`, it is only ever read.
+    """
 
     def __init__(self, name: str, options: WriteOptions, dry_run: bool = False) -> None:
         self.name, self.options, self.dry_run = name, options, dry_run

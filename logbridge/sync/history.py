@@ -28,6 +28,8 @@ _BLOCK = 2**20
 
 @dataclass(frozen=True)
 class OldCopy:
+    """One zip file. It is opened only when its contents are asked for."""
+
     path: Path
 
     @property

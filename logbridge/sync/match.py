@@ -37,6 +37,8 @@ _VALUES_SAMPLED = 50
 
 @dataclass(frozen=True)
 class Match:
+    """The stored run that a run is, if there is one, and how their sources stand to each other."""
+
     entry: Entry | None = None
     lost: Sequence[FileRecord] = ()
     """The entry's files that the source no longer has whole."""
@@ -53,7 +55,7 @@ class Match:
 
 @dataclass
 class Matcher:
-    """For the runs of one source, in one destination."""
+    """Matches each of the runs of one source with the runs of one destination."""
 
     destination: Destination
     request: Request

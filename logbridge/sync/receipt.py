@@ -44,7 +44,7 @@ _TEXT_KEYS = {
 
 @dataclass(frozen=True)
 class Receipt:
-    """Most fields are hashes."""
+    """The record of one stored run: which it is, its source, its settings and its content. Most fields are hashes."""
 
     # Which run it is, and who wrote it.
     id: str

@@ -26,6 +26,8 @@ from logbridge.transform.masking import mask_text
 
 @dataclass(frozen=True)
 class Request:
+    """The import, its settings and the files that the runs of one source were read from."""
+
     import_id: str
     options: WriteOptions
     labels: Labels = field(default_factory=Labels)

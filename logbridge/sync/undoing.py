@@ -10,6 +10,8 @@ from logbridge.sync.outcome import Removed, Undoing
 from logbridge.sync.receipt import Entry
 from logbridge.transform.masking import mask_text
 
+_NO_COPY = "it has no old copy: that was purged or is on another machine, or the destination cannot be read back"
+
 
 def take_back(destination: Destination, import_id: str) -> list[Removed]:
     with destination.guarded():
@@ -32,7 +34,7 @@ def _steps(destination: Destination, import_id: str) -> Iterator[Removed]:
                 destination.writer.hand_over(entry.stored, current[receipt.key].stored)
             yield _remove(destination, entry, own_id)
         elif receipt.written_by == import_id and receipt.key not in copies:
-            yield _report(destination, entry, "left", "no old copy of it is kept here")
+            yield _report(destination, entry, "left", _NO_COPY)
     for key, copy in copies.items():
         yield from _restore(destination, copy, current.get(key))
 
@@ -40,13 +42,15 @@ def _steps(destination: Destination, import_id: str) -> Iterator[Removed]:
 def _remove(destination: Destination, entry: Entry, own_id: str) -> Removed:
     """What later imports put into the run may be in no log any more, so then this removal can be undone too."""
     is_changed = entry.receipt.written_by != entry.receipt.created_by and entry.stored.complete
-    if not destination.dry_run:
-        with destination.locked(entry.receipt.id):
-            if is_changed:
-                destination.set_aside(entry, own_id, removed=True)
-            destination.writer.remove(entry.stored)
-    reason = f"a later import had changed it; undoing {own_id} brings it back" if is_changed else None
-    return _report(destination, entry, "removed", None if destination.dry_run else reason)
+    if destination.dry_run:
+        return _report(destination, entry, "removed", None)
+    with destination.locked(entry.receipt.id):
+        if is_changed:
+            destination.set_aside(entry, own_id, removed=True)
+        destination.writer.remove(entry.stored)
+    is_kept = any(copy.import_id == own_id for copy in destination.history.of(entry.receipt.key))
+    reason = f"a later import had changed it; undoing {own_id} brings it back" if is_kept else None
+    return _report(destination, entry, "removed", reason)
 
 
 def _restore(destination: Destination, copy: OldCopy, entry: Entry | None) -> Iterator[Removed]:

@@ -1,12 +1,17 @@
 """Every profile is held to its samples. `--update-goldens` rewrites what they give."""
 
+import re
+from typing import get_args
+
 import pytest
 import tomli
 from text.reading import curves, read
 
 from logbridge import ReadOptions
 from logbridge.knowledge.profiles import FOLDER, profiles
+from logbridge.knowledge.vocabulary import SPLITS, Role
 from logbridge.readers.text import observe
+from logbridge.readers.text.notation import regex
 
 FILES = sorted(FOLDER.glob("*.toml"))
 SAMPLES = [
@@ -45,6 +50,17 @@ def test_a_sample_identifies_its_profile_alone_however_it_is_chunked(path, sampl
 
     assert whole[0] == (path.stem,)
     assert fields(*sample["log"].splitlines(keepends=True)) == whole
+
+
+@pytest.mark.parametrize("profile", profiles(), ids=lambda profile: profile.name)
+def test_a_profile_is_well_formed(profile):
+    for rule in profile.rules:
+        assert all(text == text.lower() and not re.search(r"\d", text) for text in rule.needs), (rule.name, "needs")
+        used = [int(number) for number in re.findall(r"\\(\d)", rule.rewrite or "")]
+        assert max(used, default=0) <= regex(rule.pattern).groups, (rule.name, "rewrite names a missing group")
+    for field in profile.fields:
+        assert field.role in (None, *get_args(Role)), (field.pattern, "role")
+        assert field.split in (None, *SPLITS.values()), (field.pattern, "split")
 
 
 def test_a_profile_leaves_other_logs_alone():
