@@ -28,6 +28,10 @@ class Group(finding.FileGroup):
     """The names of other groups that begin with this one's. If this group gives several runs, they avoid these."""
     join: bool
     """Whether those of its logs that continue each other make one run."""
+    base: PurePosixPath
+    """The folder that the archive's runs are named from."""
+    found_at: PurePosixPath
+    """`path` before it was made unique."""
 
     @property
     def path_params(self) -> dict[str, Any]:
@@ -61,7 +65,11 @@ def find(
         if labels.name:
             labels = replace(labels, name=names_by_project[labels.project].claim(labels.name))
         taken = names[place + 1 : bisect(names, name + "0")]  # `-` and `/` sort before `0`
-        groups.append(Group(path, files, found[name].options, labels, taken, join or len(files) < 2))
+        groups.append(
+            Group(
+                path, files, found[name].options, labels, taken, join or len(files) < 2, search.base, found[name].path
+            )
+        )
     return groups, search.passed
 
 

@@ -35,6 +35,10 @@ class Imported:
                 _note_move(destination, entry, job.files)
         return rows
 
+    def is_new(self, files: Iterable[Source]) -> bool:
+        """Whether no destination has a run that was read from any of these files."""
+        return not any(index.at(origin_of(file)) for index in self._indexes.values() for file in files)
+
     def read_with(self, files: Iterable[Source], archive: Mapping[str, Source]) -> dict[str, Source]:
         """The files of the archive that an earlier import read into one run with any of these, by origin."""
         own = set(map(origin_of, files))

@@ -1,6 +1,7 @@
 """Names the runs of an archive after their paths, and fills in templates such as `--name {parent}-{name}`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -10,7 +11,9 @@ from logbridge.loading.path_params import pairs_in
 from logbridge.model.errors import SettingsError
 from logbridge.model.options import LabelOptions
 from logbridge.model.run import Run
-from logbridge.sources.layout import path_of, run_name, stem
+from logbridge.model.source import Source
+from logbridge.sources.layout import is_settings, path_of, run_name
+from logbridge.sources.places import Places
 from logbridge.sync.prepare import Labels
 
 _FIELD = re.compile(r"\{([^{}]+)\}")
@@ -77,20 +80,38 @@ class UniqueNames:
         return free
 
 
-def name_runs(runs: list[Run], path: PurePosixPath, taken: Iterable[str]) -> None:
-    """Name a group's runs after its `path`: `a/sweep` for one run, `a/sweep-1` and `a/sweep-2` for several."""
-    names = UniqueNames(taken)
-    for run in runs:
-        file = path_of(run.files[0])
-        own = stem(file.name)
-        whole = str(path if own in ("", path.name) else path / own)
-        if run.identity and run.identity.group_id:
-            run.group = whole
-        numbered = re.fullmatch(rf"{re.escape(run_name(file))}(-\d+)?", run.name)
-        if run.files[0].kind == "folder" or (len(runs) > 1 and not numbered):  # the source gives names of its own
-            name = f"{path}/{run.name}"
-        elif numbered and len(runs) > 1:
-            name = whole + (numbered[1] or "")
+def name_runs(
+    runs: list[Run], path: PurePosixPath, found_at: PurePosixPath, base: PurePosixPath, taken: Iterable[str]
+) -> None:
+    """Name a group's runs after its `path`: `a/sweep` for one run, `a/sweep-1` and `a/sweep-2` for several.
+
+    `found_at` is the group's place below `base`. A run with no file of that name is named after its own place.
+    """
+
+    def relative(file: Source) -> PurePosixPath:
+        return PurePosixPath(*file.parents[len(base.parts) :], file.name)
+
+    names, places = UniqueNames(taken), Places(relative(file) for run in runs for file in run.files)
+    homes = {run: places.of(relative(run.files[0])) for run in runs}
+    sharing = Counter(homes.values())
+    for run, (folder, own) in homes.items():
+        main = run.files[0]
+        is_whole = main.kind != "file" or relative(main) == found_at
+        held = [places.of(relative(file)) for file in run.files if not is_settings(path_of(file))]
+        is_inside = found_at in relative(main).parents
+        is_own = is_inside or any(found_at in (one.folder / one.stem, one.folder / one.job[1]) for one in held)
+        if is_whole or folder / own == found_at:
+            whole = path
         else:
-            name = str(path)
+            whole = (path / folder.relative_to(found_at) if folder.is_relative_to(found_at) else folder) / own
+            whole = whole if whole.parts else PurePosixPath(base.name or "run")
+        if run.identity and run.identity.group_id:
+            run.group = str(whole)
+        numbered = re.fullmatch(rf"{re.escape(run_name(path_of(main)))}(-\d+)?", run.name)
+        if main.kind == "folder" or (len(runs) > 1 and not numbered):  # the source gives names of its own
+            name = f"{path if is_own or is_whole else folder}/{run.name}"
+        elif numbered and len(runs) > 1:
+            name = str(whole) + (numbered[1] or "") * (sharing[folder, own] > 1)
+        else:
+            name = str(path if is_own else whole)
         run.name = names.claim(name)

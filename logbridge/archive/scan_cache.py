@@ -14,12 +14,13 @@ from platformdirs import user_cache_path
 from logbridge.archive.finding import Group
 from logbridge.codecs.sqlite import sqlite_file_uri
 from logbridge.loading.continuation import Link, Span
+from logbridge.loading.twins import Sketch
 from logbridge.model.digests import digest
 from logbridge.sync.receipt import release
 from logbridge.sync.request import changed_options
 from logbridge.transform.scales import Scale
 
-_FILE_NAME = "scans-1.sqlite"
+_FILE_NAME = "scans-2.sqlite"
 
 Key = tuple[str, str]
 """An entry's place, and a hash of all that it depends on."""
@@ -40,6 +41,10 @@ class Survey:
     link: Link | None = None
     scales: dict[str, Scale] = field(default_factory=dict)
     """Whether each accuracy or the like is a percentage or a fraction."""
+    sketches: list[Sketch] = field(default_factory=list)
+    """Of each run."""
+    passed: dict[str, str] = field(default_factory=dict)
+    """The reason for each file that gave a run which is no training."""
 
 
 class ScanCache:
@@ -66,7 +71,8 @@ class ScanCache:
         fields = json.loads(text)
         if link := fields.pop("link"):
             link = Link(**link | {"spans": {axis: Span(*span) for axis, span in link["spans"].items()}})
-        return Survey(**fields, link=link)
+        sketches = [Sketch(**one) for one in fields.pop("sketches")]
+        return Survey(**fields, link=link, sketches=sketches)
 
     def put_survey(self, group: Group, survey: Survey) -> None:
         self.put(key_of("survey", [group]), json.dumps(survey, default=vars))

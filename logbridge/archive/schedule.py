@@ -1,7 +1,7 @@
 """Takes every group of an archive through reading, chaining and the call's own work, reading as little as it can."""
 
-from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
@@ -15,6 +15,7 @@ from logbridge.archive.scan_cache import ScanCache, Survey, cached_scans
 from logbridge.archive.tasks import Job, Work
 from logbridge.loading.continuation import Link, find_chains
 from logbridge.loading.pattern_check import PatternCheck
+from logbridge.loading.twins import Twins
 from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sync.files import origin_of
@@ -77,13 +78,18 @@ class _Sweep:
         self._originals: dict[tuple[str, str], Group] = {}
         self._neighbours: Counter[tuple[str, ...]] = Counter()
         self._scales: list[tuple[str, dict[str, Scale]]] = []
+        self._twins = Twins[Group]()
+        self._unseen_kinds: Counter[str] = Counter()
         self._runs_found = self._points_held = 0
 
     def run(self, groups: list[Group]) -> None:
         self._files = {origin_of(file): file for group in groups for file in group.files}
         self._neighbours.update(group.folder for group in groups)
         self._patterns = PatternCheck(groups)
-        for group in groups:
+        kinds = Counter(group.kind for group in groups)
+        self._unseen_kinds.update(kinds)
+        # A run waits until every group of another kind has been seen, so the commonest kind comes last and never waits.
+        for group in groups if self.call.limit else sorted(groups, key=lambda one: (kinds[one.kind], one.kind)):
             self._plan(group)
         self.dispatcher.run(self._next_read)
         self._settle_unsurveyed()
@@ -120,7 +126,7 @@ class _Sweep:
         return Task(self.work.survey, group, partial(self._surveyed, group), partial(self._unreadable, group))
 
     def _surveyed(self, group: Group, result: tuple[Survey, list[Run]] | None) -> None:
-        """Groups are admitted in the order of their paths, so that the same copy of a log names its run every time."""
+        """Groups are admitted in a fixed order, so that the same copy of a log names its run every time."""
         if result:
             self.cache.put_survey(group, result[0])
         self._early[group] = result
@@ -130,6 +136,7 @@ class _Sweep:
 
     def _unreadable(self, group: Group, reason: str) -> None:
         self.report.sources_read += 1
+        self._unseen_kinds[group.kind] -= 1
         self._failed(Job([group]), reason)
         self._surveyed(group, None)
 
@@ -137,7 +144,8 @@ class _Sweep:
         (group,) = job.groups
         self._patterns.add(group, survey.matched)
         self.report.sources_read += 1
-        self.call.progress(self.report)
+        self._unseen_kinds[group.kind] -= 1
+        self._add([Row(NOT_A_LOG, file, [file], reason=reason) for file, reason in survey.passed.items()])
         if not survey.points:
             return self._done(job, [job.row(NOT_A_LOG, reason=survey.reason)])
         identity = survey.content, str(sorted((group.path_params | group.labels.params).items()))
@@ -148,8 +156,10 @@ class _Sweep:
         if self.call.limit is not None and self._runs_found + runs > self.call.limit:
             job = replace(job, most_runs=max(0, self.call.limit - self._runs_found))
         self._runs_found += runs
+        may_have_twin = self._twins.add(group, group.kind, group.path_params, survey.sketches)
+        may_have_twin |= any(count for kind, count in self._unseen_kinds.items() if kind != group.kind)
         # Nothing is written while a pattern has yet to match, since it may be mistyped.
-        if not self._patterns.unmatched and not self._link(group, survey):
+        if not self._patterns.unmatched and not self._link(group, survey) and not may_have_twin:
             return self._start(job, survey)
         self._points_held += sum(survey.points) if job.runs else 0
         return self._waiting.append((job if self._points_held <= HELD_POINTS else replace(job, runs=None), survey))
@@ -160,11 +170,15 @@ class _Sweep:
         return link if link and link.may_chain(self._neighbours[group.folder] > 1) else None
 
     def _settle_unsurveyed(self) -> None:
-        """An imported log that is not in the cache is read only if a log beside it may continue it."""
+        """An imported log that is not in the cache is read only if another may continue it or be its twin."""
         links = [(job.groups[0].folder, self._link(job.groups[0], survey)) for job, survey in self._waiting]
         continued = {folder for folder, link in links if link and link.begins_late}
+        earlier = {job: self.imported.read_with(job.files, self._files) for job, _ in self._waiting if self._unsurveyed}
+        shared = {origin for files in earlier.values() for origin in files}
+        new_kinds = {job.groups[0].kind for job in earlier if self.imported.is_new(job.files)}
         for group, rows in self._unsurveyed:
-            if group.folder in continued:
+            may_be_twin = new_kinds - {group.kind} or not shared.isdisjoint(map(origin_of, group.files))
+            if group.folder in continued or may_be_twin:
                 self._runs_found -= self.work.runs_in(rows)
                 self._unread.appendleft(group)
             else:
@@ -174,21 +188,42 @@ class _Sweep:
     def _release_waiting(self) -> None:
         waiting, self._waiting = sorted(self._waiting, key=lambda one: str(one[0].groups[0].path)), []
         linked = []
+        ready: list[tuple[Job, Survey | None]] = []
         for job, survey in waiting:
             if link := self._link(job.groups[0], survey):
                 linked.append((job, survey, link))
             else:
-                self._start(job, survey)
+                ready.append((job, survey))
         for chain in find_chains([link for _, _, link in linked], [job.groups[0].folder for job, _, _ in linked]):
-            self._start_chain([linked[index][:2] for index in chain])
+            ready += self._jobs_of_chain([linked[index][:2] for index in chain])
+        self._start_with_twins(sorted(ready, key=lambda one: str(one[0].groups[0].path)))
 
-    def _start_chain(self, launches: list[tuple[Job, Survey]]) -> None:
+    def _jobs_of_chain(self, launches: list[tuple[Job, Survey]]) -> Iterator[tuple[Job, Survey | None]]:
         if len(launches) > 1 and self.call.join:
-            return self._start(Job([job.groups[0] for job, _ in launches]), None)
+            yield Job([job.groups[0] for job, _ in launches]), None
+            return
         for job, survey in launches:
             others = {origin_of(file): file for other, _ in launches if other is not job for file in other.files}
-            self._start(replace(job, beside=others), survey)
-        return None
+            yield replace(job, beside=others), survey
+
+    def _start_with_twins(self, ready: list[tuple[Job, Survey | None]]) -> None:
+        """Start the jobs, with each second record of a training handed to the job that holds its first."""
+        jobs = {job.groups[0]: job for job, _ in ready}
+        twins: dict[Group, dict[int, list[tuple[Job, int]]]] = defaultdict(dict)
+        elsewhere: dict[Group, dict[int, Group]] = defaultdict(dict)
+        for (group, index), (leader, place) in self._twins.leaders(jobs).items():
+            twins[leader].setdefault(place, []).append((jobs[group], index))
+            elsewhere[group][index] = leader
+        for job, survey in ready:
+            group = job.groups[0]
+            if len(elsewhere[group]) == (len(survey.points) if survey else 1):
+                reason = f"a second record of {mask_text(str(elsewhere[group][0].path))}"
+                self._done(job, self.work.copies(job, reason))
+                continue
+            beside = job.beside | {origin_of(file): file for one in elsewhere[group].values() for file in one.files}
+            self._start(
+                replace(job, beside=beside, twins=twins[group], joined_elsewhere=frozenset(elsewhere[group])), survey
+            )
 
     def _start(self, job: Job, survey: Survey | None) -> None:
         if survey and max(survey.points) < self.work.min_points:

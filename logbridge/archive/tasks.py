@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,6 +16,8 @@ from logbridge.archive.report import NOT_A_LOG, Row
 from logbridge.archive.scan_cache import Survey
 from logbridge.loading.continuation import link_between_groups
 from logbridge.loading.pattern_check import matched_patterns
+from logbridge.loading.trainings import passed_over
+from logbridge.loading.twins import absorb, sketch_of
 from logbridge.model.errors import DestinationError, NoCurvesError
 from logbridge.model.run import Run
 from logbridge.model.source import Source
@@ -41,10 +44,15 @@ class Job:
     """Set where `--limit` falls among the job's runs."""
     beside: dict[str, Source] = field(default_factory=dict)
     """Files of other jobs that an earlier import may have read into this one's run."""
+    twins: dict[int, list[tuple["Job", int]]] = field(default_factory=dict)
+    """By the index of a run: the runs of other jobs that are further records of it."""
+    joined_elsewhere: frozenset[int] = frozenset()
+    """The indexes of its runs that are such records."""
 
     @property
     def files(self) -> list[Source]:
-        return [file for group in self.groups for file in group.files]
+        twins = [group for found in self.twins.values() for job, _ in found for group in job.groups]
+        return [*dict.fromkeys(file for group in (*self.groups, *twins) for file in group.files)]
 
     def row(self, outcome: str, name: str = "", files: list[Source] | None = None, **details: Any) -> Row:
         locations = [mask_text(file.location) for file in files or self.files]
@@ -77,15 +85,23 @@ class Work(ABC):
         except NoCurvesError as error:
             return Survey(reason=_why_no_run(group, error), matched=matched_patterns(error.notices)), []
         matched = matched_patterns([notice for run in runs for notice in run.notices])
+        passed = {mask_text(one.file): one.reason for one in map(passed_over, runs) if one}
+        if not (runs := _trainings(runs)):
+            return Survey(reason=min(passed.values()), matched=matched), []
         content = content_of(group.files) if all(file.kind == "file" for file in group.files) else ""
         scales = {name: scale for run in runs for name, scale in scales_of(run).items()}
-        return Survey([*map(points_of, runs)], "", content, matched, link_between_groups(runs), scales), runs
+        link, sketches = link_between_groups(runs, group.options), [*map(sketch_of, runs)]
+        return Survey([*map(points_of, runs)], "", content, matched, link, scales, sketches, passed), runs
 
     def finish(self, job: Job) -> list[Row]:
         """The second task, once it is known which groups make the job."""
         destinations, group = self._destinations(), job.groups[0]
-        runs = job.runs or _read(job.groups)
-        name_runs(runs, group.path, group.taken)
+        runs = _runs_of(job)
+        name_runs(runs, group.path, group.found_at, group.base, group.taken)
+        for index, twins in job.twins.items():
+            for other, place in twins:
+                absorb(runs[index], _runs_of(other)[place])
+        runs = [run for index, run in enumerate(runs) if index not in job.joined_elsewhere]
         rows = [self.too_short(job, run.name, points_of(run)) for run in runs if points_of(run) < self.min_points]
         runs = [run for run in runs if points_of(run) >= self.min_points][: job.most_runs]
         runs = [thin(run, self.max_points) if self.max_points else run for run in runs]
@@ -141,6 +157,17 @@ def _read(groups: list[Group]) -> list[Run]:
 
     runs = read_chain([group.files for group in groups], groups[0].options, groups[0].join)
     return [replace(run, plans={}) for run in runs]  # they would only be carried from process to process
+
+
+def _trainings(runs: list[Run]) -> list[Run]:
+    return [run for run in runs if not passed_over(run)]
+
+
+def _runs_of(job: Job) -> list[Run]:
+    """Return copies, since a second try at the job, or the job of a twin, may need the runs as they were read."""
+    runs = job.runs or _trainings(_read(job.groups))
+    lists = ("series", "origins", "notes", "notices", "files", "groupings")
+    return [replace(run, **{name: copy(getattr(run, name)) for name in lists}) for run in runs]
 
 
 def _why_no_run(group: Group, error: NoCurvesError) -> str:

@@ -68,6 +68,12 @@ def scores(source: Source) -> dict[str, float]:
     return found
 
 
+def claims(folder: Source) -> bool:
+    """Whether a third party's reader knows a folder as a whole."""
+    added = [name for name, point in _registered("reader").items() if not _is_built_in(point)]
+    return bool(added) and any(score > 0 for name, score in scores(folder).items() if name in added)
+
+
 def read_with(name: str, source: Source, options: ReadOptions) -> Iterator[Observations | Run]:
     """What a reader yields. Whatever a third party's raises fails this source only, in that reader's name."""
     reader = load_reader(name)

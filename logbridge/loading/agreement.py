@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from logbridge.knowledge.vocabulary import is_result
-from logbridge.model.precision import agree
+from logbridge.model.precision import agree, shared_digits
 from logbridge.model.run import Run
 from logbridge.model.series import Ints, Series
 
@@ -17,12 +17,13 @@ _SAME_WORD = dict.fromkeys(["eval", "valid", "validation", "evaluation"], "val")
 _FILLER = {"train", "training", "learn", "epoch", "step", "batch", "metrics", "ray", "tune"}
 # Runs of one sweep share these curves, and ranks of one run differ in those, so they prove nothing.
 _UNTELLING = re.compile(
-    r"(?<![a-z])(lr|it|n|num)(?![a-z])|learning|momentum|scale|token|sample|param|flo|count|total_|^(\w+/)?(epoch|step)s?$"
+    r"(?<![a-z])(lr|it|n|num)(?![a-z])|learning|momentum|scale|token|sample|(?<!h)param|flo(?!w)|count|total_|^(\w+/)?(epoch|step)s?$"
     r"|iter(ation)?s?$|global_step|time|mem|sec|speed|throughput|fps|_per_|gpu",
     re.IGNORECASE,
 )
 _EVIDENCE_POINTS = 3
 _SAMPLE_POINTS = 200
+TELLING_DIGITS = 8  # that two files must share for it to be more than chance
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Match:
     other_name: str
     steps: Ints
     other_steps: Ints
+    digits: int
+    """The significant digits that a sample of those points has in common."""
 
 
 @lru_cache(maxsize=65536)
@@ -51,8 +54,8 @@ def matches(run: Run, other: Run) -> dict[str, Match]:
     """Return the curves of `other` that `run` also holds, at printed precision, by their names in `other`."""
     found: dict[str, Match] = {}
     for name, other_name, alike in _candidates(run, other):
-        if other_name not in found and (steps := _align(run.series[name], other.series[other_name], alike)):
-            found[other_name] = Match(name, other_name, *steps)
+        if other_name not in found and (shared := _align(run.series[name], other.series[other_name], alike)):
+            found[other_name] = Match(name, other_name, *shared)
     return found
 
 
@@ -64,7 +67,12 @@ def prove_one_run(run: Run, other: Run, found: dict[str, Match]) -> bool:
 
 def contradict(run: Run, other: Run, found: dict[str, Match]) -> bool:
     """Return whether the runs have different values for a curve such as `val/acc`, under any spelling."""
-    return any(is_telling(name) and name not in found for _, name in _namesakes(run, other))
+    return any(disagreements(run, other, found))
+
+
+def disagreements(run: Run, other: Run, found: dict[str, Match]) -> Iterator[tuple[str, str]]:
+    """Yield the name in each run of the curves that `contradict` looks for."""
+    return ((mine, name) for mine, name in _namesakes(run, other) if is_telling(name) and name not in found)
 
 
 def _is_constant(series: Series) -> bool:
@@ -90,18 +98,23 @@ def _candidates(run: Run, other: Run) -> Iterator[tuple[str, str, bool]]:
         yield from ((names[index], other_name, False) for index in np.flatnonzero(near)[:32])
 
 
-def _align(series: Series, other: Series, alike: bool) -> tuple[Ints, Ints] | None:
-    """Return each curve's steps for the points that they share, or None if their values disagree."""
-    shorter = min(len(series), len(other))
-    needed = min(shorter, _EVIDENCE_POINTS) if alike else _EVIDENCE_POINTS
+def _align(series: Series, other: Series, alike: bool) -> tuple[Ints, Ints, int] | None:
+    """Return each curve's steps for the points that they share, and their shared digits. None if values disagree."""
+    needed = min(len(series), len(other), _EVIDENCE_POINTS)
     for mine, theirs in _pairings(series, other):
         if len(mine) < needed:
             continue
         sample = slice(None, None, 1 + len(mine) // _SAMPLE_POINTS)
         values, other_values = series.values[mine[sample]], other.values[theirs[sample]]
-        varied = alike or min(len(np.unique(values)), len(np.unique(other_values))) >= _EVIDENCE_POINTS
-        if varied and agree(values, other_values).mean() >= 0.95:
-            return series.steps[mine], other.steps[theirs]
+        same = agree(values, other_values)
+        # A closing validation of the best weights may take the place of the last point in one of the files.
+        if same.mean() < 0.95 and not (len(same) > _EVIDENCE_POINTS and same[:-1].all()):
+            continue
+        digits = shared_digits(values[same], other_values[same])
+        distinct = min(len(np.unique(values)), len(np.unique(other_values)))
+        is_varied = alike or distinct >= _EVIDENCE_POINTS
+        if (is_varied and same.mean() >= 0.95) or (distinct > 1 and digits >= TELLING_DIGITS):
+            return series.steps[mine], other.steps[theirs], digits
     return None
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from logbridge.loading.agreement import is_telling
 from logbridge.model.digests import digest
+from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run
 from logbridge.model.series import Floats
 
@@ -89,9 +90,10 @@ def link_of(run: Run) -> Link:
     )
 
 
-def link_between_groups(runs: list[Run]) -> Link | None:
+def link_between_groups(runs: list[Run], options: ReadOptions) -> Link | None:
     """Return the link of a group of files. None if it gave several runs, or a run whose id says what it continues."""
-    return link_of(runs[0]) if len(runs) == 1 and not runs[0].traits.is_tracker else None
+    is_open = len(runs) == 1 and not runs[0].traits.is_tracker and options.grouping == "auto"
+    return link_of(runs[0]) if is_open else None
 
 
 def resumes(run: Run, later: Run) -> bool:

@@ -4,12 +4,16 @@ import sqlite3
 from contextlib import closing
 
 from logbridge.codecs.mlflow.addresses import run_location
-from logbridge.codecs.mlflow.tags import OWN
+from logbridge.codecs.mlflow.tags import NAME, OWN
 from logbridge.model.source import Source
 from logbridge.readers.mlflow.database import ACTIVE, connect
+from logbridge.readers.mlflow.logged import name_of_unnamed
 from logbridge.sources.opening import store_source
 
-_RUNS = f"""SELECT run_uuid, name, EXISTS (SELECT 1 FROM tags WHERE run_uuid = runs.run_uuid AND key = '{OWN}state')
+_RUNS = f"""SELECT run_uuid,
+        COALESCE(NULLIF(name, ''), (SELECT value FROM tags WHERE run_uuid = runs.run_uuid AND key = '{NAME}'), ''),
+        (SELECT name FROM experiments WHERE experiment_id = runs.experiment_id),
+        EXISTS (SELECT 1 FROM tags WHERE run_uuid = runs.run_uuid AND key = '{OWN}state')
     FROM runs WHERE {ACTIVE} ORDER BY start_time, run_uuid"""
 
 
@@ -26,7 +30,10 @@ def runs_of_database(file: Source, with_own: bool) -> list[tuple[str, Source]]:
     except (OSError, sqlite3.Error):
         return [("", file)]
     return [
-        ((name or "").strip("/") or run_id, store_source(run_location(f"sqlite:///{file.path}", run_id), file.parents))
-        for run_id, name, is_own in runs
+        (
+            name.strip("/") or name_of_unnamed(experiment or "Default", run_id),
+            store_source(run_location(f"sqlite:///{file.path}", run_id), file.parents),
+        )
+        for run_id, name, experiment, is_own in runs
         if with_own or not is_own
     ]

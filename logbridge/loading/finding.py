@@ -5,9 +5,12 @@ Every command finds its runs here. Only names are used: `joining` later decides 
 
 import os
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import filterfalse
 from pathlib import PurePosixPath
 
 from logbridge.config import plugins
@@ -15,7 +18,8 @@ from logbridge.loading.databases import runs_of_database
 from logbridge.model.options import ReadOptions
 from logbridge.model.source import Source
 from logbridge.sources import globs
-from logbridge.sources.layout import could_be_log, group_files, is_settings, path_of
+from logbridge.sources.grouping import group_files
+from logbridge.sources.layout import could_be_log, is_settings, marks_project, path_of, rotation
 from logbridge.sources.opening import open_source, store_source
 from logbridge.sources.stored import StoredSource, text_encoding
 from logbridge.sources.walk import Ignored, Passed, walk
@@ -24,6 +28,7 @@ OptionsFor = Callable[..., ReadOptions]
 """Takes the locations of a run's files, and returns the options to read them with."""
 
 _DATABASES = (".db", ".sqlite")
+_TYPE = re.compile(r".*(?=\.)|^[^.]+$|\d+$")  # all but a name's suffix, without the number of `.o1234`
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,18 @@ class FileGroup:
 
     @property
     def folder(self) -> tuple[str, ...]:
-        return min((file.parents for file in self.files), key=len)
+        return min((file.parents for file in self._logs), key=len)
+
+    @cached_property
+    def kind(self) -> str:
+        """The types of its logs, such as `.csv .log`. Empty if the options say which files make its run."""
+        names = (rotation(file.name)[0] if file.kind == "file" else "store" for file in self._logs)
+        types = {"events" if "tfevents" in name else _TYPE.sub("", name) for name in names}
+        return " ".join(sorted(types)) if self.options.grouping == "auto" else ""
+
+    @property
+    def _logs(self) -> list[Source]:
+        return [file for file in self.files if file is self.files[0] or not is_settings(path_of(file))]
 
 
 @dataclass(frozen=True)
@@ -106,7 +122,7 @@ def _files(roots: list[Source], ignore: Sequence[str] = (), own: bool = False) -
     files: dict[object, Source] = {}
     passed: dict[Passed, None] = {}
     for root in roots:
-        for found in walk(root, ignore, own) if root.kind == "folder" else [root]:
+        for found in walk(root, ignore, own, plugins.claims) if root.kind == "folder" else [root]:
             if isinstance(found, Passed):
                 passed[found] = None
             else:
@@ -123,13 +139,42 @@ def _groups(
         if file.name.endswith(_DATABASES):
             options = options_for(file.location)
             yield from (_group(path / name, [run], options) for name, run in runs_of_database(file, file in roots))
-        elif file.kind == "file" and (could_be_log(file.name) or is_settings(path)):
+        elif file.kind == "file" and (could_be_log(file.name) or is_settings(path) or _is_marker(file, roots)):
             joinable[path].append(file)
         else:  # a tracker's store, or a file that was asked for by name
             yield _group(path, [file], options_for(file.location))
+    asked: dict[PurePosixPath, list[Source]] = defaultdict(list)
     for name, paths in group_files(joinable).items():
         members = [file for path in paths for file in joinable[path]]
-        yield _group(name, members, options_for(*(file.location for file in members)))
+        options = options_for(*(file.location for file in members))
+        if options.grouping == "auto":
+            yield _group(name, members, options)
+            continue
+        settings = [file for file in members if is_settings(path_of(file))]
+        for path in filterfalse(is_settings, paths):
+            asked[_place_asked_for(joinable[path][0], path, options_for) or name] += [*joinable[path], *settings]
+    for name, members in asked.items():
+        members = sorted(dict.fromkeys(members), key=lambda file: is_settings(path_of(file)))
+        options = options_for(members[0].location)
+        is_one = options.grouping == "one-run" and not options.split_runs
+        yield _group(name, members, replace(options, single_run=options.single_run or is_one))
+
+
+def _is_marker(file: Source, roots: set[Source]) -> bool:
+    return marks_project(file.name) and file not in roots
+
+
+def _place_asked_for(file: Source, path: PurePosixPath, options_for: OptionsFor) -> PurePosixPath | None:
+    """Return the path of the group that the `grouping` option puts a file in, if it applies to the file."""
+    grouping = options_for(file.location).grouping
+    if grouping != "one-run":
+        return path.with_name(rotation(path.name)[0]) if grouping == "separate" else None
+    location, folder = file.location.partition("::")[0], path.parent
+    for above in path.parents:
+        location = posixpath.dirname(location)
+        if options_for(location or ".").grouping == "one-run":
+            folder = above
+    return folder
 
 
 def _group(path: PurePosixPath, files: list[Source], options: ReadOptions) -> FileGroup:

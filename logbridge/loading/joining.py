@@ -1,20 +1,20 @@
 """Reads the files of a run's folder together, such as a console log, its CSV and its event file.
 
-The files' names suggest which belong together, and their curves decide.
+The tables in `rules` decide which of them record one training.
 """
 
-import re
 from collections import Counter, defaultdict
 from pathlib import PurePosixPath
 
 import numpy as np
 
 from logbridge.inference.overlaps import resolve_overlaps
-from logbridge.knowledge.vocabulary import split_in
-from logbridge.loading import merging
-from logbridge.loading.agreement import contradict, matches, prove_one_run
+from logbridge.loading import merging, rules
 from logbridge.loading.continuation import find_chains, link_of, resumes
+from logbridge.loading.evidence import Jobs, Pair
 from logbridge.loading.file import Contents, read_file
+from logbridge.loading.part_names import name_parts
+from logbridge.loading.trainings import why_no_training
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
@@ -54,42 +54,21 @@ def read_together(groups: list[list[Source]], options: ReadOptions, join: bool =
     if join and len(groups) == 1 and (joined := _with_launches_joined(read, options)):
         read = joined
         logs, parts = [contents.source for contents in read], [run for contents in read for run in contents.runs]
-    jobs = _Jobs(logs, chained=len(groups) > 1)
-    _name_by_event_folder(parts, jobs)
-    runs = _merge_same_runs(_join_resumed(_join_ranks(parts), jobs), jobs)
-    for contents in read:
-        if not contents.runs and (run := next((r for r in reversed(runs) if jobs.has(r, contents.source)), None)):
+    jobs = Jobs(logs, settings, chained=len(groups) > 1, asked=options.grouping == "one-run")
+    name_parts(parts, jobs)
+    runs = _join_resumed(_join_ranks(parts), jobs)
+    for table in (rules.DIRECT, rules.CIRCUMSTANTIAL):
+        runs = _merge_by(table, runs, jobs)
+    for contents in (contents for contents in read if not contents.runs):
+        is_job = len(runs) == 1 and jobs.places.layout_of(jobs.place(contents.source).folder)
+        of_job = runs if is_job and contents.source.name.endswith((".log", ".out", ".err")) else []
+        for run in ([run for run in runs if jobs.has(run, contents.source)] or of_job)[-1:]:
             _add_curveless_log(run, contents)
+    _name_after_job(runs, jobs)
     for file in sorted(settings, key=lambda file: -len(file.parents)):
-        _add_settings(runs, file)
+        _add_settings(runs, file, jobs)
     runs[0].notices += [Notice("damaged", str(error), code="unreadable-file") for error in failures]
     return runs
-
-
-class _Jobs:
-    """Says which files belong to one job, from their names alone: `job.out` and `job.err` do."""
-
-    def __init__(self, logs: list[Source], *, chained: bool) -> None:
-        paths = {log: path_of(log) for log in logs}
-        ranks = layout.ranks(paths.values())
-        self._event_folders = layout.event_folders(paths.values())
-        self._jobs = {log: None if chained else self._job(ranks.get(path, (path, 0))[0]) for log, path in paths.items()}
-
-    def _job(self, path: PurePosixPath) -> tuple[PurePosixPath, str]:
-        return layout.run_folder(path), layout.stem(path.name)
-
-    def move_up(self, file: Source) -> None:
-        """Count an event file that `add_scalars` put in a subfolder as part of the job above it."""
-        if self._jobs[file] and (folder := self._event_folders.get(path_of(file))):
-            self._jobs[file] = self._job(folder / file.name)
-
-    def has(self, run: Run, file: Source) -> bool:
-        """Return whether the run has a file of the same job as `file`."""
-        return any(self._jobs[held] == self._jobs[file] for held in run.files)
-
-    def share(self, run: Run, other: Run) -> bool:
-        """Return whether two runs are of one job. Two runs of one file are not, since inference told them apart."""
-        return set(run.files).isdisjoint(other.files) and self.has(run, other.files[0])
 
 
 def _concatenate_launches(launches: list[list[Source]]) -> list[Source]:
@@ -121,23 +100,6 @@ def _with_launches_joined(read: list[Contents], options: ReadOptions) -> list[Co
     return [*(read_file(Concatenated(logs, logs[0]), options) for logs in jobs), *rest] if jobs else None
 
 
-def _name_by_event_folder(parts: list[Run], jobs: _Jobs) -> None:
-    """Name curves after their event file's folder: `loss` in `validation/` becomes `val/loss`."""
-    events = [run for run in parts if run.traits.splits_by_folder]
-    if len({run.files[0].parents for run in events}) < 2:
-        return
-    for run in events:
-        folder, tag = path_of(run.files[0]).parent, next(iter(run.series))
-        added = re.search(f"(?:^|/){re.escape(tag).replace('/', '[/_]')}[/_]([^/]+)$", str(folder))
-        if added and len(run.series) == 1:
-            run.series = {f"{tag}/{added[1]}": run.series[tag]}
-            run.name = run.name or PurePosixPath(str(folder)[: added.start()]).name
-            jobs.move_up(run.files[0])
-        elif layout.SPLIT_FOLDER.fullmatch(folder.name):
-            split = split_in(folder.name)
-            run.series = {tag if split_in(tag) == split else f"{split}/{tag}": one for tag, one in run.series.items()}
-
-
 def _join_ranks(parts: list[Run]) -> list[Run]:
     """Merge the logs of a job's processes, such as `log_rank1.txt`, into the run of the lowest rank."""
     ranks = layout.ranks(path_of(run.files[0]) for run in parts)
@@ -148,17 +110,20 @@ def _join_ranks(parts: list[Run]) -> list[Run]:
         counts[file] += 1
         plain, rank = ranks.get(path_of(file), (PurePosixPath(file.location), 0))
         if (leader := first.setdefault((plain, counts[file]), run)) is not run:
+            merging.record(leader, file, rules.RANK)
             merging.merge_rank(leader, run, rank)
     return list(first.values())
 
 
-def _join_resumed(parts: list[Run], jobs: _Jobs) -> list[Run]:
+def _join_resumed(parts: list[Run], jobs: Jobs) -> list[Run]:
     """Append each file that a tracker began on resuming to the run that it continues."""
     runs: list[Run] = []
     for run in sorted(parts, key=lambda run: run.start_time or 0):
-        earlier = [held for held in runs if jobs.share(held, run) and held.format == run.format]
+        earlier = [held for held in runs if held.format == run.format and jobs.has(held, run.files[0])]
+        earlier = [held for held in earlier if run.files[0] not in held.files]
         previous = next((held for held in reversed(earlier) if held.series.keys() & run.series.keys()), None)
         if previous and resumes(previous, run):
+            merging.record(previous, run.files[0], rules.RESUMED)
             merging.append(previous, run)
         else:
             runs.append(run)
@@ -167,31 +132,39 @@ def _join_resumed(parts: list[Run], jobs: _Jobs) -> list[Run]:
     return runs
 
 
-def _merge_same_runs(parts: list[Run], jobs: _Jobs) -> list[Run]:
-    """Merge runs that hold the same values, or that are of one job and do not contradict each other."""
+def _merge_by(table: tuple[rules.Rule, ...], parts: list[Run], jobs: Jobs) -> list[Run]:
+    """Merge each part, richest first, into the run for which the earliest rule holds, or else leave it as a run."""
     runs: list[Run] = []
-    for part in sorted(parts, key=_precedence, reverse=True):
-        others = [run for run in runs if not set(part.files) & set(run.files)]
+    standing = list(parts)
+    for part in sorted(parts, key=lambda part: (not why_no_training(part), merging.precedence(part)), reverse=True):
+        others = [run for run in runs if set(part.files).isdisjoint(run.files)]
         others.sort(key=lambda run: abs((run.start_time or 0) - (part.start_time or 0)))
-        del others[layout.MOST_LAUNCHES :]
-        beside = [run for run in others if jobs.share(run, part)]
-        if beside and all(len(series) == 1 for series in part.series.values()) and part.traits.holds_final_values:
-            merging.merge_final_values(beside[0], part)
+        pairs = [Pair(run, part, jobs, standing) for run in others[: layout.MOST_LAUNCHES]]
+        decided = [(rules.rule_for(pair, table), pair) for pair in pairs]
+        if joins := [one for one in decided if one[0].action != "apart"]:
+            rule, pair = min(joins, key=lambda one: table.index(one[0]))
+            merging.record(pair.run, part.files[0], rule, pair.measurements())
+            if rule.action == "summary":
+                merging.merge_final_values(pair.run, part)
+            else:
+                merging.merge(pair.run, part, pair.matches, rule.prefixes)
+            standing.remove(part)
             continue
-        found = {run: matches(run, part) for run in others}
-        same = (run for run in others if prove_one_run(run, part, found[run]))
-        complementary = (run for run in beside if not contradict(run, part, found[run]))
-        if run := next(same, None) or next(complementary, None):
-            merging.merge(run, part, found[run])
-        else:
-            runs.append(part)
-    return sorted(runs, key=parts.index)
+        runs.append(part)
+        for rule, pair in decided[:1] if table is rules.DIRECT else ():
+            merging.record(part, pair.run.files[0], rule, pair.measurements())
+    return standing
 
 
-def _precedence(run: Run) -> tuple[float, bool, int]:
-    """Return a sort key that is highest for the run whose steps the merged run should use."""
-    longest = max(map(len, run.series.values()))
-    return longest * run.traits.weight, not run.traits.is_single_precision, sum(map(len, run.series.values()))
+def _name_after_job(runs: list[Run], jobs: Jobs) -> None:
+    """Name a job's only run after the job, and not after the subfolder or the tag of its richest file."""
+    for run in runs:
+        places = {jobs.place(file) for file in run.files}
+        (folder, key), above = jobs.place(run.files[0]).job, jobs.configured_above(run.files[0])
+        if len(runs) == 1 and above and above != folder and above in jobs.places.layouts:
+            run.name = run.name or layout.run_name(above / "log")
+        elif layout.DOWNLOAD_NAME.fullmatch(jobs.place(run.files[0]).stem) and len(places) > 1:
+            run.name = key or folder.name
 
 
 def _add_curveless_log(run: Run, contents: Contents) -> None:
@@ -203,17 +176,20 @@ def _add_curveless_log(run: Run, contents: Contents) -> None:
             run.status = "failed" if endings[-1].kind == "error" else "incomplete"
             run.notes.append(Note("error", endings[-1].text))
         run.files.append(contents.source)
+        merging.record(run, contents.source, rules.CURVELESS)
         run.plans = run.plans | contents.plans
     run.notices += [notice for notice in contents.notices if notice.kind == "damaged"]
 
 
-def _add_settings(runs: list[Run], file: Source) -> None:
+def _add_settings(runs: list[Run], file: Source, jobs: Jobs) -> None:
     """Add the params in a file such as `config.yaml` to the runs in its folder. What a log states wins."""
 
     def runs_in(folder: PurePosixPath) -> list[Run]:
         return [run for run in runs if any(folder in path_of(held).parents for held in run.files)]
 
-    below = runs_in(path_of(file).parent) or runs_in(layout.run_folder(path_of(file)))
+    below = runs_in(path_of(file).parent) or runs_in(jobs.places.of(path_of(file)).folder)
+    if key := layout.settings_key(path_of(file)):
+        below = [run for run in below if any(jobs.places.of(path_of(held)).job[1] == key for held in run.files)]
     try:
         params = read_settings(file)
     except SourceError as error:
@@ -225,3 +201,4 @@ def _add_settings(runs: list[Run], file: Source) -> None:
         if params.keys() - run.params.keys():
             run.params = params | run.params
             run.files.append(file)
+            merging.record(run, file, rules.SETTINGS)

@@ -13,6 +13,8 @@ from logbridge.loading.naming import number_namesakes, prefix_namesakes
 from logbridge.loading.path_params import params_of
 from logbridge.loading.pattern_check import PatternCheck, matched_patterns
 from logbridge.loading.refusal import refusal_of_all
+from logbridge.loading.trainings import mark_other_than_trainings, passed_over
+from logbridge.loading.twins import Twins, absorb, sketch_of
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
@@ -38,6 +40,9 @@ def read_found(location: str, search: Search, check: PatternCheck, path_params: 
         return reader.read(search.groups)
     reader.faults += [f"{one.location}: {one.reason}" for one in search.passed if one.failed]
     runs = reader.read_jobs(search.groups)
+    if runs:
+        runs[0].notices += [_notice_of(run) for run in reader.passed]
+    runs = runs or reader.passed  # an evaluation is what is meant by a folder that holds nothing else
     if not runs and not reader.faults:
         # Beside their logs, the runs that logbridge wrote would be doubles; alone, they are what is meant.
         runs = [run for group in own_runs(search) for run in reader.try_read([group])]
@@ -74,6 +79,8 @@ def read_chain(
     number_namesakes(runs)
     identify(runs)
     group_repeats(runs)
+    if options.grouping != "one-run":
+        mark_other_than_trainings(runs)
     # After `identify`: stored runs are recognised by a digest of only the params that their files state.
     for run in runs:
         if path_params and not run.traits.is_export:
@@ -88,6 +95,8 @@ class _GroupReader:
         self._check, self._path_params = check, path_params
         self.refusals: list[NoCurvesError] = []
         self.faults: list[str] = []
+        self.passed: list[Run] = []
+        """The runs that are no training."""
 
     def read(self, launches: list[FileGroup]) -> list[Run]:
         first = launches[0]
@@ -109,12 +118,28 @@ class _GroupReader:
         return []
 
     def read_jobs(self, groups: list[FileGroup]) -> list[Run]:
-        """Read each group, then read those that are launches of one preempted job again, together."""
-        runs = {group: self.try_read([group]) for group in groups}
+        """Return the trainings in the groups, with the launches of a preempted job and the records of one joined."""
+        runs = {}
+        for group in sorted(groups, key=lambda group: str(group.path)):
+            found = self.try_read([group])
+            runs[group] = [run for run in found if not passed_over(run)]
+            self.passed += filter(passed_over, found)
+        twins = Twins[FileGroup]()
+        for group in runs if len({group.kind for group in runs}) > 1 else ():
+            twins.add(group, group.kind, params_of(group.files), [*map(sketch_of, runs[group])])
         for launches in _preempted_jobs(runs):
-            if joined := self.try_read(launches):
+            if joined := [run for run in self.try_read(launches) if not passed_over(run)]:
                 runs |= {group: [] for group in launches} | {launches[0]: joined}
-        return [run for found in runs.values() for run in found]
+        leaders = twins.leaders(group for group in runs if runs[group])
+        for (group, index), (leading, place) in leaders.items():
+            absorb(runs[leading][place], runs[group][index])
+        return [run for group in groups for index, run in enumerate(runs[group]) if (group, index) not in leaders]
+
+
+def _notice_of(run: Run) -> Notice:
+    decision = passed_over(run)
+    assert decision
+    return Notice("info", f"passed over {decision.file}: {decision.reason}", code="no-training")
 
 
 def _preempted_jobs(runs: dict[FileGroup, list[Run]]) -> Iterable[list[FileGroup]]:
@@ -122,7 +147,7 @@ def _preempted_jobs(runs: dict[FileGroup, list[Run]]) -> Iterable[list[FileGroup
     neighbours = Counter(group.folder for group in runs)
     originals = {}
     for group in sorted(runs, key=lambda group: str(group.path)) if len(runs) > 1 else ():
-        if (link := link_between_groups(runs[group])) and link.may_chain(neighbours[group.folder] > 1):
+        if (link := link_between_groups(runs[group], group.options)) and link.may_chain(neighbours[group.folder] > 1):
             # A copy of a log would make it ambiguous which log the next launch continues.
             (run,) = runs[group]
             points = (run.id, *(hash(curve.values.tobytes()) for curve in run.series.values()))

@@ -1,20 +1,40 @@
 """Merges two runs that were read from different files. Each function changes `run` in place."""
 
 from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
 from logbridge.loading.agreement import Match, is_telling, matches
+from logbridge.loading.rules import Rule
 from logbridge.model.notices import Notice
+from logbridge.model.plan import Grouping
 from logbridge.model.run import Note, Run, Status
 from logbridge.model.series import Ints, Series
+from logbridge.model.source import Source
+from logbridge.sources.layout import path_of
 
 # An earlier checkpoint says `incomplete` of a run that went on to finish, and only the console sees a crash.
 _STATUS_PRECEDENCE: list[Status] = ["unknown", "incomplete", "finished", "failed"]
 
 
-def merge(run: Run, other: Run, found: dict[str, Match]) -> None:
-    """Add the curves and facts that only `other` has. `found` lists the curves that both have."""
+def precedence(run: Run) -> tuple[float, bool, int]:
+    """Return a sort key that is highest for the run whose steps the merged run should use."""
+    longest = max(map(len, run.series.values()))
+    return longest * run.traits.weight, not run.traits.is_single_precision, sum(map(len, run.series.values()))
+
+
+def record(run: Run, file: Source, rule: Rule, evidence: dict[str, Any] | None = None) -> None:
+    """Note on a run which rule made a file a part of it, or kept it apart."""
+    verdict: Literal["apart", "joined"] = "apart" if rule.action == "apart" else "joined"
+    run.groupings.append(Grouping(file.location, verdict, rule.name, rule.reason, evidence or {}))
+
+
+def merge(run: Run, other: Run, found: dict[str, Match], prefixes: bool = False) -> None:
+    """Add the curves and facts that only `other` has. `found` lists the curves that both have.
+
+    With `prefixes`, a curve whose name is taken is named after its file, as in `cout/loss`.
+    """
     axis = max((match for match in found.values() if is_telling(match.name)), key=lambda m: len(m.steps), default=None)
     moved = {name: one for name, series in other.series.items() if (one := _on_axis(series, axis)) is not None}
     found = matches(run, Run(series={name: moved[name] for name in moved if name not in found})) | found
@@ -27,7 +47,7 @@ def merge(run: Run, other: Run, found: dict[str, Match]) -> None:
                 and _keep_better_copy(run, found[name].name, moved[name], other, name)
             )
         elif name not in run.series or is_telling(name):
-            _copy_curve(run, _free_name(run, name, other), moved.get(name, series), other, name)
+            _copy_curve(run, _free_name(run, name, other, prefixes), moved.get(name, series), other, name)
             added = True
             if name not in moved:
                 run.notices.append(
@@ -46,10 +66,12 @@ def merge_final_values(run: Run, other: Run) -> None:
     # Not `agree`: one value shows no precision, and an accuracy of 0.5 must not pass for a loss of 0.504.
     last = {float(np.float32(series.values[-1])) for series in run.series.values() if abs(series.values[-1]) < 1e38}
     for name, series in other.series.items():
-        if name not in run.series and not (
-            abs(series.values[0]) < 1e38 and float(np.float32(series.values[0])) in last
-        ):
+        if abs(series.values[0]) < 1e38 and float(np.float32(series.values[0])) in last:
+            continue
+        if name not in run.series:
             _copy_curve(run, name, series, other, name)
+        elif is_telling(name) and not np.isclose(run.series[name].values, series.values[0], 1e-3).any():
+            _copy_curve(run, _free_name(run, name, other, prefixes=True), series, other, name)
     _merge_facts(run, other)
 
 
@@ -121,9 +143,11 @@ def _copy_curve(run: Run, name: str, series: Series, other: Run, other_name: str
     run.origins[name] = other.origins.get(other_name, other.files[0])
 
 
-def _free_name(run: Run, name: str, other: Run) -> str:
-    """Return `name`, or `name_2` with a notice if `run` has other values under that name."""
-    free, number = name, 1
+def _free_name(run: Run, name: str, other: Run, prefixes: bool) -> str:
+    """Return `name`, or with a notice `name_2` or `file/name` if `run` has other values under that name."""
+    path = path_of(other.files[0])
+    prefix = path.parent.name if other.traits.splits_by_folder else path.stem
+    free, number = f"{prefix}/{name}" if prefixes and name in run.series else name, 1
     while free in run.series:
         number += 1
         free = f"{name}_{number}"
@@ -145,6 +169,7 @@ def _merge_facts(run: Run, other: Run) -> None:
     run.tags = other.tags | run.tags
     run.group = run.group or other.group
     run.plans = other.plans | run.plans
+    run.groupings += [one for one in other.groupings if one.verdict == "joined"]
     told = {(note.kind, note.text) for note in run.notes}
     run.notes += [replace(note, line=None) for note in other.notes if (note.kind, note.text) not in told]
     run.status = max(run.status, other.status, key=_STATUS_PRECEDENCE.index)

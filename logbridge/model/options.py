@@ -68,6 +68,9 @@ class ReadOptions:
         flags=("--rename-param",),
         expects="a table of old and new names",
     )
+    grouping: Literal["auto", "one-run", "separate"] = option(
+        "auto", "'one-run' makes one run of all the files in a folder, and 'separate' joins no files."
+    )
 
 
 @dataclass(frozen=True)

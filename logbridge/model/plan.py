@@ -44,6 +44,17 @@ class ResetDecision:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """Why a file is part of a run, or why it is not."""
+
+    file: str
+    verdict: Literal["joined", "apart", "passed over"]
+    rule: str
+    reason: str
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Plan:
     """The decisions about the part of a source that one run came from."""
 

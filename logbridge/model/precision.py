@@ -21,7 +21,7 @@ def agree(a: Floats, b: Floats) -> Bools:
 
     Each column's precision is judged from its values together, so pass whole curves, not one point at a time.
     """
-    rounding = np.maximum(_last_place(a), _last_place(b)) / 2
+    rounding = np.maximum(last_place(a), last_place(b)) / 2
     gap = np.abs(a - b)
     return (np.isfinite(gap) & (gap <= rounding + _FLOAT32_ERROR * np.abs(a))) | equal(a, b)
 
@@ -35,7 +35,14 @@ def small_rounding(values: Floats) -> float:
     return 0.51 * unit if unit < np.median(np.abs(values)) / 100 else 0
 
 
-def _last_place(values: Floats) -> Floats:
+@np.errstate(all="ignore")
+def shared_digits(a: Floats, b: Floats) -> int:
+    """Return how many significant digits two columns that agree have in common. A repeated value counts once."""
+    digits = np.log10(np.abs(a) / np.maximum(last_place(a), last_place(b)))
+    return int(np.floor(np.nan_to_num(digits[np.unique(a, return_index=True)[1]], nan=-1) + 1).clip(0, 7).sum())
+
+
+def last_place(values: Floats) -> Floats:
     """Return the unit of each value's last printed digit: 0.001 for a column such as 0.693, 0.65, 0.512."""
     finite = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
     sample = np.abs(finite[:: 1 + len(finite) // _DIGITS_SAMPLED]).tolist()

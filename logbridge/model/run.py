@@ -11,7 +11,7 @@ from logbridge.model.events import SCHEMA, Event, by_step, metrics_events, stric
 from logbridge.model.extras import imported
 from logbridge.model.identity import Identity
 from logbridge.model.notices import Notice
-from logbridge.model.plan import ColumnRole, Plan
+from logbridge.model.plan import ColumnRole, Grouping, Plan
 from logbridge.model.series import Series
 from logbridge.model.source import Source
 from logbridge.model.traits import ReaderTraits
@@ -72,6 +72,8 @@ class Run:
     """Shared by the folds, seeds or trials of one experiment: a parent run in MLflow, and a group in W&B."""
     traits: type[ReaderTraits] = ReaderTraits
     """What the reader of its first file says about that format. Internal."""
+    groupings: list[Grouping] = field(default_factory=list)
+    """Why its files make one run. Internal: `inspect --why` shows it."""
 
     @property
     def group_key(self) -> str:

@@ -1,4 +1,4 @@
-"""Params from nested settings, and from the YAML and JSON files that lie beside a log."""
+"""Params from nested settings, and from the YAML, JSON and text files that lie beside a log."""
 
 import json
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from typing import Any
 
 from logbridge.model import limits
 from logbridge.model.errors import SourceError
+from logbridge.model.options import ReadOptions
 from logbridge.model.source import Source
 from logbridge.sources.stored import whole_text
 
@@ -28,8 +29,13 @@ def flatten(settings: Mapping[Any, Any], prefix: str = "", depth: int = 0) -> di
 def read_settings(source: Source) -> dict[str, Any]:
     """The params in a settings file. Raises `SourceError` if it is not one."""
     text = whole_text(source, _MOST_CHARACTERS)
+    name = source.name.lower()
+    if name.endswith(".txt") and not text.lstrip().startswith("{\n"):
+        from logbridge.readers.text import observe
+
+        return {param.name: param.value for param in observe([text], ReadOptions(), None).params}
     try:
-        settings = json.loads(text) if source.name.lower().endswith(".json") else _InertYaml().load(text)
+        settings = json.loads(text) if name.endswith(".json") else _InertYaml().load(text)
     except (ValueError, RecursionError) as error:
         raise SourceError(f"{source.location}: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict):

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from logbridge.model.errors import SourceError
 from logbridge.model.source import Source
-from logbridge.sources.layout import could_be_log, is_settings
+from logbridge.sources.layout import could_be_log, is_settings, marks_project
 from logbridge.sources.remote import archive_url
 
 DATA_FILE_BYTES = 8 * 2**20
@@ -67,7 +67,9 @@ def data_samples(files: list[Source]) -> set[Source]:
 def _is_useful(name: str) -> bool:
     if name.endswith(_OWN_FILES + _WEIGHTS):
         return False
-    may_be_settings = name.lower().endswith((".json", ".yaml", ".yml"))  # spares a million images a path each
+    if marks_project(name):
+        return True
+    may_be_settings = name.lower().endswith((".json", ".yaml", ".yml", ".txt"))  # spares a million images a path each
     return could_be_log(name) or bool(archive_url(name)) or (may_be_settings and is_settings(PurePosixPath(name)))
 
 

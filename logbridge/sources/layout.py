@@ -1,16 +1,13 @@
-"""What names alone say about files: which could be logs, and which belong together. Nothing is opened."""
+"""What names alone say about files: which could be logs, and what their runs are called. Nothing is opened."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import PurePosixPath
 
 from logbridge.model.source import Source
 from logbridge.sources.stored import COMPRESSION_SUFFIX
 
-# A folder with more logs than this, each under a name of its own, is a collection of runs rather than one run.
-_FEW = 4
-_TABLES = (".csv", ".tsv", ".json", ".jsonl")
 MOST_LAUNCHES = 16  # that are compared with each other
 
 
@@ -24,21 +21,40 @@ _NOT_LOG_SUFFIX = _any_of(
     pdparams pdopt params weights engine index meta data-\d+-of-\d+ tfrecords? parquet arrow feather mat mdb cache
     png jpe?g gif bmp tiff? webp svg pdf eps mp4 avi mkv webm wav mp3 flac nii dcm ply ttf xlsx? docx? pptx?
     py[cdi]? sh bat ps1 sbatch slurm c cc cpp cu h hpp o so dll exe java js ts css html? go rs lua m r jinja patch diff
-    md rst tex toml ini cfg conf ya?ml xml lock whl jar zip tar tgz 7z rar synced syncstate profile-empty
+    md rst tex toml ini cfg conf ya?ml xml lock whl jar zip tar tgz 7z rar ninja synced syncstate profile-empty
     """,
     r".*\.{}",
 )
 _NOT_LOG_NAME = _any_of(
     r"""
     \..* readme.* licen[cs]e.* makefile dockerfile checkpoint latest last_checkpoint requirements.*\.txt
-    (tokenizer|vocab|merges|added_tokens|special_tokens_map)\.(json|txt) .*_config\.json .*\.(index|trace)\.json
+    (tokenizer|vocab|merges|added_tokens|special_tokens_map)\.(json|txt) .*\.(index|trace)\.json
+    .*vocab(_\d+e\d+)?\.txt coco_instances_results\.json package(-lock)?\.json evolve\.csv
     wandb-metadata\.json wandb-events\.jsonl debug-(internal|core|cli.*)\.log time_left\.tsv
     """
 )
 _SETTINGS = _any_of(
-    "hparams hyperparameters hyp args arguments opts? options config cfg params training_args adapter_config",
-    r"{}\.(json|ya?ml)",
+    r"""
+    ((train(ing)?|run|exp(eriment)?|used|resolved)[-_])?(hparams|hyper_?param(eter)?s|args|opts?|options|config|cfg)
+    arguments hyp params training_params adapter_config variant debug(?=\.json)
+    (config|opts?|args)[-_]?(used|resolved|\d{8}[-_.\d]*)
+    """,
+    r"{}\.(json|ya?ml|txt)",
 )
+_NAMED_SETTINGS = re.compile(r"(.+)[-_.](?:config|args|hparams)\.(?:json|ya?ml)|config[-_](.+)\.ya?ml", re.IGNORECASE)
+_PROJECT_FILE = _any_of(r"\.gitignore requirements\.txt pyproject\.toml setup\.py licen[cs]e")
+# What tells the files of one job apart, as in `adam_train.log` and `adam_val_acc.csv`.
+_RECORD_WORD = _any_of(
+    """
+    train(ing)? finetune val(id|idation)? eval(uation|uate)? test(ing)? predict(ions?)? infer(ence)?
+    logs? metrics? results? history stats scores summary curves? loss(es)? acc(uracy|uracies)? rewards?
+    """,
+    r"(?<![a-z]){}(?![a-z])[-_. ]?",
+)
+_TEST_WORD = _any_of(
+    "val eval(uation|uate)? test(ing)? predict(ions?)? infer(ence)? benchmark", "(?<![a-z]){}(?![a-z])"
+)
+DOWNLOAD_NAME = re.compile(r"run[-_](.*?)[-_,]tag[-_](.+)")  # TensorBoard's CSV of one run's tag
 _GENERIC = _any_of(
     r"""
     train(ing|er)? val(id|idation)? eval(uation)? test learn logs? logger logging logfile out(put)? err(or)? stdout
@@ -53,18 +69,21 @@ _ROTATED = re.compile(r"(.+\.(?:log|txt|out|err|csv|jsonl))[.-](\d[-_\dT]*)|(.+)
 _RANK = re.compile(
     r"[-_.]?(?:(?:local|global)_?)?(?<![a-z])rank[-_=]?(\d+)|(?<=workerlog)\.(\d+)|^(\d+)\.(?=monitor)", re.IGNORECASE
 )
-_EVENT_WRITER = re.compile(r"tfevents\.\d+\.(.+?)(?:(?<=\d)\.\d+(?:\.v2)?)?$")  # the host, and the process if given
+# When the file was opened, then the host and the process if given.
+_EVENT_WRITER = re.compile(r"tfevents\.(\d+)\.(.+?)(?:(?<=\d)\.\d+(?:\.v2)?)?$")
 
-SPLIT_FOLDER = _any_of("train(ing)? learn val(id|idation)? eval(uation)? test")
+SPLIT_FOLDER = _any_of("train(ing)? learn val(id|idation)? eval(uation)? test", "{}(?:[-_]summar(?:y|ies))?")
 # Folders that hold a part of the run above them.
 _PART_FOLDER = _any_of(
     rf"""
     {SPLIT_FOLDER.pattern} checkpoint[-_]\d+ (last|best|final)[-_]checkpoint checkpoints? \.hydra vis_data files logs?
     (tb|tf|tensorboard|csv|train|training)([-_]?logs?)? events summary summaries metrics rank[-_]?\d+ \d{{10}}\.\d+
+    logger train_inner
     """
 )
 # Folders with a folder for each launch.
-_LAUNCHES = _any_of("wandb lightning_logs runs (tb|tensorboard)([-_]?logs?)? logs?")
+LAUNCHES = _any_of("wandb lightning_logs runs (tb|tensorboard)([-_]?logs?)? logs?")
+_REPEAT = re.compile(r"(version|seed|fold|split|rep(eat)?)[-_=]?\d+", re.IGNORECASE)
 # Folder names that say nothing without the one above.
 _NUMBERED = re.compile(r"(version|seed|fold|train|exp|run)?[-_\d]*", re.IGNORECASE)
 
@@ -77,7 +96,9 @@ def path_of(source: Source) -> PurePosixPath:
 def could_be_log(name: str) -> bool:
     """False for weights, media, code and settings."""
     name = COMPRESSION_SUFFIX.sub("", name)
-    return "tfevents" in name or not any(kind.fullmatch(name) for kind in (_NOT_LOG_SUFFIX, _NOT_LOG_NAME, _SETTINGS))
+    return "tfevents" in name or not any(
+        kind.fullmatch(name) for kind in (_NOT_LOG_SUFFIX, _NOT_LOG_NAME, _SETTINGS, _NAMED_SETTINGS)
+    )
 
 
 def is_tracker_log(path: PurePosixPath) -> bool:
@@ -87,7 +108,28 @@ def is_tracker_log(path: PurePosixPath) -> bool:
 
 def is_settings(path: PurePosixPath) -> bool:
     """Whether a run's params are usually kept under this name."""
-    return bool(_SETTINGS.fullmatch(path.name))
+    return bool(_SETTINGS.fullmatch(path.name) or _NAMED_SETTINGS.fullmatch(path.name))
+
+
+def settings_key(path: PurePosixPath) -> str:
+    """The `job_key` of the logs that a file such as `adam_config.json` is for. Empty for `config.json`."""
+    named = not _SETTINGS.fullmatch(path.name) and _NAMED_SETTINGS.fullmatch(path.name)
+    return job_key(named[1] or named[2]) or path.name if named else ""
+
+
+def marks_project(name: str) -> bool:
+    """Whether a file shows that its folder holds a project's code."""
+    return bool(_PROJECT_FILE.fullmatch(name))
+
+
+def names_test(name: str) -> bool:
+    """Whether a file's or folder's name speaks of an evaluation, and not of training."""
+    return bool(_TEST_WORD.search(name)) and "train" not in name.lower()
+
+
+def is_repeat(name: str) -> bool:
+    """Whether a folder is called like one of a job's launches, folds or seeds."""
+    return bool(_REPEAT.fullmatch(name))
 
 
 def rotation(name: str) -> tuple[str, tuple[int, str]]:
@@ -125,10 +167,16 @@ def stem(name: str) -> str:
     return "" if _GENERIC.fullmatch(bare) else bare
 
 
-def run_folder(path: PurePosixPath) -> PurePosixPath:
-    """The folder of the run that a file is part of."""
+def job_key(own: str) -> str:
+    """What the stems of one job share: `adam_train`, `adam_val_acc` and `run-adam-tag-loss` give `adam`."""
+    download = DOWNLOAD_NAME.fullmatch(own)
+    return _RECORD_WORD.sub("", download[1] if download else own).strip("-_. ")
+
+
+def run_folder(path: PurePosixPath, jobs: Container[PurePosixPath] = ()) -> PurePosixPath:
+    """The folder of the run that a file is part of. `jobs` are folders that are a run's whatever they are called."""
     folder = path.parent
-    while _PART_FOLDER.fullmatch(folder.name):
+    while _PART_FOLDER.fullmatch(folder.name) and folder not in jobs:
         folder = folder.parent
     return folder
 
@@ -141,57 +189,20 @@ def run_name(path: PurePosixPath) -> str:
     if own := stem(plain.name):
         return own
     if folder.name and _NUMBERED.fullmatch(folder.name):
-        above = [part for part in folder.parts[:-1] if not _LAUNCHES.fullmatch(part)]
+        above = [part for part in folder.parts[:-1] if not LAUNCHES.fullmatch(part)]
         return "_".join([*above[-1:], folder.name])
     return folder.name or _SUFFIX.sub("", path.name)
 
 
-def group_files(paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, list[PurePosixPath]]:
-    """Sort the files of a tree into groups that may each make one run. Files that cannot be logs are left out.
-
-    Each group is under its run's folder, or under the stem of a log that has a name of its own.
-    """
-    settings, logs = [], []
-    for path in paths:
-        if is_settings(path):
-            settings.append(path)
-        elif could_be_log(path.name) and not is_tracker_log(path):
-            logs.append(path)
-    folders = _by_folder_and_stem(logs)
-    for path in settings:
-        if families := folders.get(run_folder(path)):
-            families["" if "" in families or len(families) > 1 else next(iter(families))].append(path)
-    _merge_copied_links(folders)
-    _lift_launches(folders)
-    groups: dict[PurePosixPath, list[PurePosixPath]] = defaultdict(list)
-    for folder, families in folders.items():
-        for own, files in families.items():
-            groups[folder / own] += files
-    return {name: sorted(files) for name, files in sorted(groups.items()) if not all(map(is_settings, files))}
-
-
-_Folders = dict[PurePosixPath, dict[str, list[PurePosixPath]]]
-
-
-def _by_folder_and_stem(logs: list[PurePosixPath]) -> _Folders:
-    ranked = ranks(logs)
-    homes = event_folders(logs)
-    folders: _Folders = defaultdict(lambda: defaultdict(list))
-    for path in logs:
-        folder = run_folder(homes.get(path, path.parent) / path.name)
-        folders[folder][stem(ranked.get(path, (path, 0))[0].name)].append(path)
-    for families in folders.values():
-        # A few logs of one kind are as many jobs, but a log and a table may be two records of one.
-        kinds = {any(path.suffix in _TABLES for path in files) for files in families.values()}
-        if len(families) <= _FEW + 1 and ("" in families or len(kinds) > 1):
-            for own in [own for own in families if own]:
-                families[""] += families.pop(own)
-    return folders
+def event_writer(name: str) -> tuple[int, str] | None:
+    """When an event file was opened, and by which host and process."""
+    match = _EVENT_WRITER.search(name)
+    return (int(match[1]), match[2]) if match else None
 
 
 def event_folders(paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, PurePosixPath]:
     """For each event file that its writer opened below its own, as `add_scalars` does, the writer's folder."""
-    writers = {path: match[1] for path in paths if (match := _EVENT_WRITER.search(path.name))}
+    writers = {path: opened[1] for path in paths if (opened := event_writer(path.name))}
     places = {(path.parent, writer) for path, writer in writers.items()}
     return {
         path: folder
@@ -199,29 +210,3 @@ def event_folders(paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, PurePos
         for folder in reversed(path.parents[1:4])
         if (folder, writer) in places
     }
-
-
-def _merge_copied_links(folders: _Folders) -> None:
-    """W&B's `latest-run` is a link, but copying a tree or checking it into Git often makes it a second folder."""
-    latest = {
-        folder.parent: folder
-        for folder in sorted(folders, key=lambda f: f.name.partition("run-")[2])
-        if "run-" in folder.name
-    }
-    for parent, folder in latest.items():
-        for own, files in folders.pop(parent / "latest-run", {}).items():
-            folders[folder][own] += files
-
-
-def _lift_launches(folders: _Folders) -> None:
-    """Put a job's console log with the run folder below it, or with a few such as `wandb/run-…`."""
-    below = defaultdict(list)
-    for folder in folders:
-        for above in folder.parents:
-            below[above].append(folder)
-    for home in sorted(below.keys() & folders.keys(), reverse=True):
-        inner = [folder for folder in below[home] if folder in folders]
-        launches = len(inner) <= MOST_LAUNCHES and all(_LAUNCHES.fullmatch(folder.parent.name) for folder in inner)
-        if (len(inner) == 1 or launches) and all(len(folders[folder]) == 1 for folder in (home, *inner)):
-            [files] = folders[home].values()
-            files += [path for folder in inner for paths in folders.pop(folder).values() for path in paths]

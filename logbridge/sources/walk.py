@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,10 +43,16 @@ class Ignored:
         return self._patterns.match_file(path + "/" * (source.kind == "folder"))
 
 
-def walk(folder: Source, ignore: Iterable[str] = (), own_runs: bool = False) -> Iterator[Source | Passed]:
+def walk(
+    folder: Source,
+    ignore: Iterable[str] = (),
+    own_runs: bool = False,
+    is_whole: Callable[[Source], bool] = lambda _: False,
+) -> Iterator[Source | Passed]:
     """The possible logs and settings below a folder, archive or URL, each once however many links lead to it.
 
-    The only folders among them are MLflow's experiments and runs. `own_runs` takes in those that logbridge wrote.
+    The only folders among them are MLflow's experiments and runs, and those that `is_whole` picks. `own_runs` takes in
+    those that logbridge wrote.
     """
     real = os.path.realpath(folder.path) if folder.path else folder.location
     seen = {real, *map(str, Path(real).parents)}  # a link to a folder above is a loop too
@@ -58,7 +64,7 @@ def walk(folder: Source, ignore: Iterable[str] = (), own_runs: bool = False) -> 
         if real in seen and source is not folder:
             continue
         seen.add(real)
-        if source.kind == "file":
+        if source.kind == "file" or is_whole(source):
             yield source
             continue
         inside, rules = yield from _look_into(source, rules, is_top=source is folder, own_runs=own_runs)

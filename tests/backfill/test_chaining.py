@@ -94,7 +94,7 @@ def test_changing_ones_mind_about_a_folders_launches(with_table):
     (with_table / "gpt/metrics.csv").write_text("step,val_loss\n100,0.9\n200,0.8\n")
     for join in (True, False, True):
         backfill(with_table, join=join)
-        assert len(list(Path().rglob("*.jsonl"))) == (2 if join else 3)
+        assert len(list(Path().rglob("*.jsonl"))) == (1 if join else 3)
         assert verify(with_table, join=join).ok
 
 

@@ -10,7 +10,8 @@ from files.helpers import CURVES, LOSS, ROWS, VAL_LOSS, as_csv, as_jsonl, as_log
 
 import logbridge
 from logbridge.model.errors import NoCurvesError
-from logbridge.sources.layout import group_files, run_name
+from logbridge.sources.grouping import group_files
+from logbridge.sources.layout import run_name
 
 OTHER_ROWS = [row | {"train_loss": row["train_loss"] + 0.5, "val_loss": row["val_loss"] + 0.25} for row in ROWS]
 TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 9, in <module>\nRuntimeError: out of memory\n'

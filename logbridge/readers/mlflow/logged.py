@@ -74,12 +74,17 @@ def without_additions(logged: LoggedRun) -> LoggedRun:
     )
 
 
+def name_of_unnamed(experiment: str, run_id: str) -> str:
+    """A name such as `wine-3f9c1a2b`. MLflow gave runs none before its version 2."""
+    return f"{'run' if experiment == 'Default' else experiment.rpartition('/')[2]}-{run_id[:8]}"
+
+
 def as_run(logged: LoggedRun, uri: str) -> Run:
     tags, record = logged.tags, unpack(RECORD, logged.tags)
     status = _STATUSES.get(logged.status, "incomplete")
     left_out = {"artifacts (images, files, folders)": 0 if record else logged.artifacts, "models": logged.models}
     run = Run(
-        name=tags.get(NAME) or logged.name or logged.id,
+        name=tags.get(NAME) or logged.name or name_of_unnamed(logged.experiment, logged.id),
         series=logged.series,
         params={key: param_value(text) for key, text in logged.params.items()},
         tags={ORIGIN_TAG: f"mlflow:{logged.id}"} | {k: v for k, v in tags.items() if not k.startswith(_NOT_TAGS)},

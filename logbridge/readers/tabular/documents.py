@@ -114,6 +114,7 @@ def _collect(document: Document, path: list[str], value: Any, hints: Sequence[st
     if rows := _as_rows(value, path, hints):
         document.blocks.append([_under(path, row) for row in rows] if _prefix(path) else rows)
     elif isinstance(value, dict):
+        value = _without_timed_lists(document, path, value)
         measured = {len(item) for name, item in value.items() if isinstance(item, list) and _is_measure(name)}
         columns = {name: item for name, item in value.items() if _is_column(name, item, measured)}
         document.blocks += [[_under(path, row) for row in rows] for rows in _zipped(columns)]
@@ -125,6 +126,19 @@ def _collect(document: Document, path: list[str], value: Any, hints: Sequence[st
                 _collect(document, [*path, name], item, [timed.get(tuple(item), "")] if isinstance(item, dict) else [])
     elif path and (not isinstance(value, list) or len(value) <= 64):
         document.params[".".join(path)] = value
+
+
+def _without_timed_lists(document: Document, path: list[str], value: Entry) -> Entry:
+    """Take out each list whose steps are in another, as PyMARL keeps `loss` and `loss_T`, and return the rest."""
+    timed = [name for name, item in value.items() if isinstance(item, list) and _is_numbers(value.get(f"{name}_T"))]
+    for name in timed:
+        # Sacred wraps a NumPy number in an object.
+        numbers = (item.get("value") if isinstance(item, dict) else item for item in value[name])
+        pairs = zip(value[f"{name}_T"], numbers, strict=False)
+        if rows := [_under(path, {"step": step, name: number}) for step, number in pairs]:
+            document.blocks.append(rows)
+    taken = {*timed, *(f"{name}_T" for name in timed)}
+    return {name: item for name, item in value.items() if name not in taken}
 
 
 def _as_rows(value: Any, path: list[str], hints: Sequence[str]) -> list[Entry] | None:

@@ -1,6 +1,5 @@
 """The tables that trackers and logbridge export, whose names and steps are final."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -14,9 +13,9 @@ from logbridge.readers.tabular.columns import Column, Table
 from logbridge.readers.tabular.dialects import Dialect
 from logbridge.readers.tabular.observing import Context, observe_table
 from logbridge.readers.tabular.vocabulary import key, named
+from logbridge.sources.layout import DOWNLOAD_NAME
 
 TENSORBOARD_COLUMNS = ["wall_time", "step", "value"]
-_DOWNLOAD_NAME = re.compile(r"run[-_](.*?)[-_,]tag[-_](.+)")
 _WANDB_BAND = ("__MIN", "__MAX")
 
 
@@ -35,7 +34,7 @@ def observe_export(
 
 def _tensorboard(table: Table, stem: str, options: ReadOptions) -> Iterator[Observations | Run]:
     """The file's name is all that tells the run and the tag."""
-    match = _DOWNLOAD_NAME.fullmatch(stem)
+    match = DOWNLOAD_NAME.fullmatch(stem)
     run, tag = (match[1].strip("."), match[2]) if match else ("", "value" if stem == "stdin" else stem)
     for name in named(table.numbers, "value"):
         table.numbers[f"{tag}_value" if key(tag) in TENSORBOARD_COLUMNS[:2] else tag] = table.numbers.pop(name)

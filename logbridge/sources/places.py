@@ -1,0 +1,97 @@
+"""Where each file of a tree stands, by the names of all of them: in which run's folder, and in which job there."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from logbridge.knowledge.layouts import JobLayout, job_layouts
+from logbridge.sources import layout
+
+WANDB_RUN = JobLayout("a W&B run", one_training=True)
+_WANDB_FOLDER = re.compile(r"(?:offline-|dry)?run-(\d{8}_\d{6})-(.+)")
+_MEMBER = re.compile(r"(?<![a-z])(client|actor|worker|agent)(?:[-_][a-z]+)?[-_]?(\d+)(?!\d)", re.IGNORECASE)
+_MEMBERS_FOLDER = re.compile(r"(client|actor|worker|agent)s?(_logs?)?", re.IGNORECASE)
+
+
+class Place(NamedTuple):
+    folder: PurePosixPath
+    """The folder of the run."""
+    stem: str
+    """The file's own name, or nothing for a generic one such as `train.log`."""
+
+    @property
+    def job(self) -> tuple[PurePosixPath, str]:
+        """What `adam_train.log` and `adam_val_acc.csv` in one folder share."""
+        return self.folder, layout.job_key(self.stem)
+
+
+class Places:
+    """The places of some logs and settings files."""
+
+    def __init__(self, paths: Iterable[PurePosixPath]) -> None:
+        paths = set(paths)
+        logs = {path for path in paths if not layout.is_settings(path)}
+        self.layouts = _job_folders(paths - logs, logs)
+        """The folders that a framework made for one job."""
+        self._ranks = layout.ranks(logs)
+        self._members = _members(logs)
+        self._launches = _wandb_launches({layout.run_folder(path) for path in paths})
+
+    def of(self, path: PurePosixPath) -> Place:
+        plain = self._members[path][0] if path in self._members else path
+        folder = layout.run_folder(plain, self.layouts)
+        return Place(self._launches.get(folder, folder), layout.stem(self._ranks.get(path, (plain, 0))[0].name))
+
+    def member(self, path: PurePosixPath) -> str | None:
+        """Return `client_3` for a file of the fourth among a job's numbered clients, actors, workers or agents."""
+        return self._members[path][1] if path in self._members else None
+
+    def layout_of(self, folder: PurePosixPath) -> JobLayout | None:
+        return WANDB_RUN if _WANDB_FOLDER.fullmatch(folder.name) else self.layouts.get(folder)
+
+
+def _job_folders(settings: set[PurePosixPath], logs: set[PurePosixPath]) -> dict[PurePosixPath, JobLayout]:
+    names = defaultdict(list)
+    for path in logs if settings else ():
+        names[path.parent].append(path.name)
+    found = {}
+    for known in reversed(job_layouts()):
+        for path in (path for path in settings if path.match(known.settings)):
+            folder = path.parents[known.settings.count("/")]
+            if known.beside == "*" or any(fnmatchcase(name, known.beside) for name in names[folder]):
+                found[folder] = known
+    return found
+
+
+def _wandb_launches(folders: set[PurePosixPath]) -> dict[PurePosixPath, PurePosixPath]:
+    """Map each W&B folder to the first with its id. `latest-run` is a link, but a copy of a tree makes it a folder."""
+    first: dict[tuple[PurePosixPath, str], PurePosixPath] = {}
+    found = {}
+    named = [(match[1], match[2], one) for one in folders if (match := _WANDB_FOLDER.fullmatch(one.name))]
+    for _, run_id, folder in sorted(named):
+        found[folder] = found[folder.with_name("latest-run")] = first.setdefault((folder.parent, run_id), folder)
+    return found
+
+
+def _members(logs: set[PurePosixPath]) -> dict[PurePosixPath, tuple[PurePosixPath, str]]:
+    """For each log of one client or the like among several: its path as the job's own file, and its label."""
+    families: dict[tuple[PurePosixPath, str], dict[PurePosixPath, int]] = defaultdict(dict)
+    for path in logs:
+        if "tfevents" not in path.name and (match := _MEMBER.search(path.name)):
+            folder, name = path.parent, _MEMBER.sub("", path.name).lstrip("-_").replace("_.", ".")
+        elif match := _MEMBER.fullmatch(path.parent.name):
+            folder, name = path.parent.parent, "" if "tfevents" in path.name else path.name
+        else:
+            continue
+        folder = folder.parent if _MEMBERS_FOLDER.fullmatch(folder.name) else folder
+        families[folder / (name or ".log"), match[1].lower()][path] = int(match[2])
+    found = {}
+    for (plain, word), family in families.items():
+        numbers = set(family.values())
+        first = min(numbers) if word == "client" else 0  # `agent_1` and `agent_2` are as often two trainings
+        if first < 2 <= len(numbers) and numbers == set(range(first, first + len(numbers))):
+            found |= {path: (plain, f"{word}_{number}") for path, number in family.items()}
+    return found
