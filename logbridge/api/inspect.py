@@ -12,13 +12,13 @@ from logbridge.api.keywords import ReadSettings
 from logbridge.api.read import read_each
 from logbridge.api.recipe_labels import labelled
 from logbridge.api.saving import saves_recipe
-from logbridge.api.why import FilePlan, plans_of, shown_plans
+from logbridge.api.why import FilePlan, groupings_of, plans_of, shown_plans
 from logbridge.config.settings import Reading, Sources
 from logbridge.loading.refusal import pattern_for
 from logbridge.model.errors import NoCurvesError, SettingsError, SourceError
 from logbridge.model.events import strict
 from logbridge.model.notices import Notice
-from logbridge.model.plan import ColumnRole
+from logbridge.model.plan import ColumnRole, Grouping
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.transform.masking import mask_notices, mask_run, mask_text
@@ -58,6 +58,8 @@ class RunSummary:
     explained: list[Explanation]
     why: list[FilePlan] = field(default_factory=list)
     """If asked for, the decisions about each of the run's files."""
+    grouping: list[Grouping] = field(default_factory=list)
+    """If asked for, why those files make one run."""
 
 
 @dataclass(frozen=True)
@@ -123,11 +125,13 @@ def inspect(
         for run in map(mask_run, labelled(location, result, reading)):
             curves = [_summary(name, run.series[name], role) for name, role in run.roles.items() if run.series[name]]
             explained = [explain_curve(run, name, all) for name in _selected(run, explain)] if explain else []
-            plans = plans_of(run) if why else []
+            plans, grouping = (plans_of(run), groupings_of(run)) if why else ([], [])
             file = run.files[0]
             recipe = reading.recipe_for(location if file.kind == "store" else file.location)
             path = str(recipe.path) if recipe else None
-            inspection.runs.append(RunSummary(replace(run, plans={}), path, curves, explained, plans))
+            inspection.runs.append(
+                RunSummary(replace(run, plans={}, groupings=[]), path, curves, explained, plans, grouping)
+            )
     inspection.notices.extend(mixed_scales((one.run.name, scales_of(one.run)) for one in inspection.runs))
     if explain:
         inspection.curves_named(explain)
@@ -162,6 +166,7 @@ def _run_json(summary: RunSummary) -> dict[str, Any]:
         "notices": _notices_json(run.notices),
         "explained": [asdict(explanation) for explanation in summary.explained],
         "why": [plan.to_json() for plan in summary.why],
+        "grouping": [asdict(one) for one in summary.grouping],
     }
 
 

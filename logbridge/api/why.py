@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from logbridge.model.plan import ColumnDecision, Plan
+from logbridge.model.plan import ColumnDecision, Grouping, Plan
 from logbridge.model.run import Run
 from logbridge.sources.layout import is_settings, path_of
 from logbridge.transform.credentials import is_secret
@@ -29,6 +29,11 @@ def plans_of(run: Run) -> list[FilePlan]:
     """Return a plan for each of the run's files, except files such as `config.yaml`."""
     logs = [file for file in run.files if file is run.files[0] or not is_settings(path_of(file))]
     return shown_plans((file.location, run.plans.get(file.location)) for file in logs)
+
+
+def groupings_of(run: Run) -> list[Grouping]:
+    """Return why the run's files were joined, or kept apart from others, in the form that is safe to show."""
+    return [replace(one, file=mask_text(one.file)) for one in run.groupings]
 
 
 def shown_plans(plans: Iterable[tuple[str, Plan | None]]) -> list[FilePlan]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from posixpath import commonpath
 from typing import Any
 
 from logbridge.loading.path_params import pairs_in
@@ -98,7 +99,7 @@ def name_runs(
         main = run.files[0]
         is_whole = main.kind != "file" or relative(main) == found_at
         held = [places.of(relative(file)) for file in run.files if not is_settings(path_of(file))]
-        is_inside = found_at in relative(main).parents
+        is_inside = is_whole or found_at in relative(main).parents
         is_own = is_inside or any(found_at in (one.folder / one.stem, one.folder / one.job[1]) for one in held)
         if is_whole or folder / own == found_at:
             whole = path
@@ -109,9 +110,10 @@ def name_runs(
             run.group = str(whole)
         numbered = re.fullmatch(rf"{re.escape(run_name(path_of(main)))}(-\d+)?", run.name)
         if main.kind == "folder" or (len(runs) > 1 and not numbered):  # the source gives names of its own
-            name = f"{path if is_own or is_whole else folder}/{run.name}"
+            name = f"{path if is_own else folder}/{run.name}"
         elif numbered and len(runs) > 1:
             name = str(whole) + (numbered[1] or "") * (sharing[folder, own] > 1)
         else:
-            name = str(path if is_own else whole)
+            shared = commonpath([one.folder for one in held or [homes[run]]]) if not own else ""
+            name = str(path) if is_own else shared or str(whole)
         run.name = names.claim(name)

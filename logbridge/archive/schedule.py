@@ -34,6 +34,9 @@ class Done(Protocol):
     def unchanged(self, job: Job) -> list[Row]:
         """The job's rows, if doing it again would change nothing; else none."""
 
+    def is_new(self, files: Iterable[Source]) -> bool:
+        """Whether nothing was done with any of these files."""
+
     def read_with(self, files: Iterable[Source], archive: Mapping[str, Source]) -> dict[str, Source]:
         """The files of the archive that were read into one run with any of these, by origin."""
 

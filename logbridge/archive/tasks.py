@@ -50,9 +50,14 @@ class Job:
     """The indexes of its runs that are such records."""
 
     @property
+    def all_groups(self) -> list[Group]:
+        """Its own groups, then those of its twins."""
+        twins = (group for found in self.twins.values() for job, _ in found for group in job.groups)
+        return [*dict.fromkeys([*self.groups, *twins])]
+
+    @property
     def files(self) -> list[Source]:
-        twins = [group for found in self.twins.values() for job, _ in found for group in job.groups]
-        return [*dict.fromkeys(file for group in (*self.groups, *twins) for file in group.files)]
+        return [*dict.fromkeys(file for group in self.all_groups for file in group.files)]
 
     def row(self, outcome: str, name: str = "", files: list[Source] | None = None, **details: Any) -> Row:
         locations = [mask_text(file.location) for file in files or self.files]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from logbridge.cli.archive_tree import FOLDED, by_folder, show_tree
 from logbridge.cli.convert import show_open_commands
 from logbridge.cli.terminal import LOUD, console, counted, inert, one_line, print_json, say, show_overall_notices
 
@@ -30,7 +31,8 @@ IMPORT_OUTCOMES = (
 CHECK_OUTCOMES = ("same", "different", "missing", "already tracked", "deleted", "not a log", "failed")
 COLOURS = {"converted": "green", "same": "green", "failed": "red", "different": "red", "missing": "red"}
 LISTED = 20
-REASONS = 5
+REASONS = 8
+LONGEST_REASON = 2000
 
 
 def run_with_progress(
@@ -82,6 +84,7 @@ def _show(report: ArchiveReport, settings: dict[str, Any], as_json: bool) -> Non
         is_import = "dry_run" in settings
         if settings.get("dry_run"):
             _show_plan(report.rows)
+        show_tree(report.rows)
         _show_table(report.rows, IMPORT_OUTCOMES if is_import else CHECK_OUTCOMES, list(dict.fromkeys(settings["to"])))
         if not report.rows and not report.stopped:
             say("\nNo file could be a log. Weights, code, environments and logbridge's own output are passed over.")
@@ -100,7 +103,12 @@ def _show(report: ArchiveReport, settings: dict[str, Any], as_json: bool) -> Non
 
 
 def _show_plan(rows: list[Row]) -> None:
-    for row in rows:
+    passed = by_folder(row for row in rows if row.outcome == "not a log")
+    crowds = {folder: found for folder, found in passed.items() if len(found) >= FOLDED}
+    for folder, found in crowds.items():
+        say(f"{'not a log':<15} {click.style(one_line(folder) + '/', bold=True)}  ({counted(len(found), 'file')})")
+    folded = {id(row) for found in crowds.values() for row in found}
+    for row in (row for row in rows if id(row) not in folded):
         facts = [row.destination, None if row.points is None else counted(row.points, "point"), row.reason]
         outcome = click.style(f"{row.outcome:<15}", fg=COLOURS.get(row.outcome))
         details = one_line(", ".join(filter(None, facts)), 1000)
@@ -124,12 +132,21 @@ def _show_table(rows: list[Row], outcomes: tuple[str, ...], destinations: list[s
             line = f"{outcome:<15}" + "".join(f"{number:>13,}" for number in numbers)
             say(click.style(line, fg=COLOURS.get(outcome)) if any(numbers) else click.style(line, dim=True))
         for reason, count in reasons[outcome].most_common(REASONS):
-            say(click.style(f"{count:>28,}  {one_line(reason, 60)}", dim=True))
+            say(click.style(f"{count:>28,}  {_whole(reason)}", dim=True))
+        if rarer := sum(count for _, count in reasons[outcome].most_common()[REASONS:]):
+            say(click.style(f"{rarer:>28,}  for other reasons, which --json lists", dim=True))
+
+
+def _whole(reason: str) -> str:
+    """A reason on one line. Only one of absurd length is shortened, and between words."""
+    import textwrap
+
+    return textwrap.shorten(inert(reason), LONGEST_REASON, break_on_hyphens=False)
 
 
 def _kind_of(reason: str) -> str:
     """The reason without what is particular to one source."""
-    return next((kind for kind in ("a copy", "a data set") if reason.startswith(kind)), reason)
+    return next((kind for kind in ("a copy", "a data set", "a second record") if reason.startswith(kind)), reason)
 
 
 def _show_faults(rows: list[Row]) -> None:
@@ -156,6 +173,6 @@ def _show_listed(heading: str, lines: list[str]) -> None:
     if lines:
         say(f"\n{heading}")
     for line in lines[:LISTED]:
-        say(f"  {one_line(line, 600)}")
+        say(f"  {_whole(line)}")
     if len(lines) > LISTED:
         say(f"  and {len(lines) - LISTED:,} more, which --json lists")

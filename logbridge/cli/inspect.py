@@ -86,13 +86,14 @@ def inspect(
 
 
 def _show_why(inspection: Inspection, show_all: bool) -> None:
-    from logbridge.cli.why import show_plans
+    from logbridge.cli.why import show_grouping, show_plans
 
     summaries = inspection.runs
     for index, summary in enumerate(summaries):
         if index:
             say(err=False)
         _show_headline(summary)
+        show_grouping(summary.grouping, show_all)
         show_plans(summary.why, summaries[index - 1].why if index else [], show_all)
     for index, (source, plans) in enumerate(inspection.why_refused.items(), len(summaries)):
         if index:

@@ -8,10 +8,22 @@ import click
 
 from logbridge.api.why import NO_PLAN, FilePlan
 from logbridge.cli.terminal import counted, one_line, say, show_labelled
-from logbridge.model.plan import ColumnDecision, ResetDecision
+from logbridge.model.plan import ColumnDecision, Grouping, ResetDecision
 
 ROLE_COLOURS = {"metric": "green", "system": "green", "summary": "green", "ignored": "yellow", "duplicate": "yellow"}
 WIDEST_NAME = 24
+
+
+def show_grouping(decisions: list[Grouping], show_all: bool) -> None:
+    """Print why each file is, or is not, a part of the run."""
+    for one in decisions:
+        if one.verdict == "passed over":
+            show_labelled("no training", f"{one.reason}; a search of its folder passes over it [{one.rule}]", err=False)
+            continue
+        show_labelled("apart from" if one.verdict == "apart" else one.verdict, one.file, err=False)
+        _wrapped(f"{one.reason} [{one.rule}]", 13)
+        found = [_measurement(*item) for item in one.evidence.items() if show_all or item[1]]
+        _wrapped(", ".join(found), 13, dim=True)
 
 
 def show_plans(plans: list[FilePlan], above: list[FilePlan], show_all: bool) -> None:

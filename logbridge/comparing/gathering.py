@@ -67,6 +67,9 @@ class _Remembered:
         runs = [Summary.from_json(one) for one in json.loads(self._cache.get(_key(job, self._min_points)) or "[]")]
         return [_row(job, runs)] if runs and all(run.answers(self._question) for run in runs) else []
 
+    def is_new(self, files: Iterable[Source]) -> bool:
+        return True
+
     def read_with(self, files: Iterable[Source], archive: Mapping[str, Source]) -> dict[str, Source]:
         return {}
 
@@ -77,7 +80,8 @@ def _row(job: Job, runs: list[Summary], key: Key | None = None) -> Row:
 
 def _key(job: Job, min_points: int) -> Key | None:
     group = job.groups[0]
-    return key_of("summaries", job.groups, _LAYOUT, str(group.path), group.taken, str(vars(group.labels)), min_points)
+    names = str(group.path), group.taken, str(vars(group.labels))
+    return key_of("summaries", job.all_groups, _LAYOUT, *names, sorted(job.joined_elsewhere), min_points)
 
 
 def _with_tracked_name(run: Run) -> Run:

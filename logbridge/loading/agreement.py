@@ -41,6 +41,7 @@ class Match:
 @lru_cache(maxsize=65536)
 def meaning(name: str) -> frozenset[str]:
     """Return the words that matter in a curve's name: `val_acc` and `eval/accuracy` both give `val` and `acc`."""
+    name = re.sub(r"^metrics/(?=precision|recall|mAP)", "val/", name)  # as YOLO's tables are read
     words = {_SAME_WORD.get(word, word) for word in re.findall(r"[^\W_]+", name.casefold())}
     return frozenset(words - _FILLER or words - {"train"})
 
@@ -108,7 +109,7 @@ def _align(series: Series, other: Series, alike: bool) -> tuple[Ints, Ints, int]
         values, other_values = series.values[mine[sample]], other.values[theirs[sample]]
         same = agree(values, other_values)
         # A closing validation of the best weights may take the place of the last point in one of the files.
-        if same.mean() < 0.95 and not (len(same) > _EVIDENCE_POINTS and same[:-1].all()):
+        if same.mean() < 0.95 and not (len(same) >= _EVIDENCE_POINTS and same[:-1].all()):
             continue
         digits = shared_digits(values[same], other_values[same])
         distinct = min(len(np.unique(values)), len(np.unique(other_values)))

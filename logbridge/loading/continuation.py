@@ -103,7 +103,8 @@ def resumes(run: Run, later: Run) -> bool:
     `find_chains`.
     """
     shared = [(run.series[name], new) for name, new in later.series.items() if name in run.series and is_telling(name)]
-    later_steps = sum(new.steps[0] > old.steps[0] for old, new in shared)
+    # Episodes end at different steps each time, so a fresh start may lie a little after the earlier one.
+    later_steps = sum(new.steps[0] - old.steps[0] > _span(old.steps * 1.0).stride / 2 for old, new in shared)
     return not later.traits.is_console and later.start_time is not None and 2 * later_steps > len(shared)
 
 

@@ -18,6 +18,7 @@ from logbridge.sources.layout import path_of
 from logbridge.sources.places import Place, Places
 
 _ZONE_SLACK_SECONDS = 14 * 3600  # a console prints local times
+_SAME_MOMENT_SECONDS = 0.05
 _MEASURED = ("same_job", "same_folder", "job_folder", "shared_curves", "shared_digits", "apart_in_time")
 
 
@@ -150,6 +151,14 @@ class Pair:
     def apart_in_time(self) -> bool:
         is_printed = self.run.plans or self.part.plans
         return (self._gap or 0) > (_ZONE_SLACK_SECONDS if is_printed else CLOCK_SLACK_SECONDS)
+
+    @property
+    def same_clock(self) -> bool:
+        """Their longest curves were logged at the same moments, as two tags that were downloaded one by one are."""
+        one, other = (max(run.series.values(), key=len).times for run in (self.run, self.part))
+        if one is None or other is None or min(np.ptp(one), np.ptp(other)) < CLOCK_SLACK_SECONDS:
+            return False
+        return bool(np.abs(one[[0, -1]] - other[[0, -1]]).max() < _SAME_MOMENT_SECONDS)
 
     @property
     def overlap_in_time(self) -> bool:

@@ -47,8 +47,8 @@ class FileGroup:
     @cached_property
     def kind(self) -> str:
         """The types of its logs, such as `.csv .log`. Empty if the options say which files make its run."""
-        names = (rotation(file.name)[0] if file.kind == "file" else "store" for file in self._logs)
-        types = {"events" if "tfevents" in name else _TYPE.sub("", name) for name in names}
+        names = (rotation(file.name)[0] if file.kind == "file" else ".store" for file in self._logs)
+        types = {"events" if "tfevents" in name else _TYPE.sub("", name) or "." for name in names}
         return " ".join(sorted(types)) if self.options.grouping == "auto" else ""
 
     @property

@@ -33,6 +33,7 @@ DIRECT = (
          lambda p: p.same_values),
     Rule("other-values", "apart", "they have different values for one curve", lambda p: p.contradict),
     Rule("same-job", "merge", "their names are those of one job, and no curve disagrees", lambda p: p.same_job),
+    Rule("same-clock", "merge", "their points were logged at the same moments", lambda p: p.same_clock),
     Rule("no-sign", "apart", "nothing shows that they record one training"),
 )
 # What follows from the other runs in the folder, once the first table has made those.

@@ -1,7 +1,5 @@
 """Tells the runs that record a training from those that are an evaluation alone, or a list of numbers."""
 
-import re
-
 import numpy as np
 
 from logbridge.knowledge import vocabulary
@@ -14,7 +12,7 @@ from logbridge.sources.layout import names_test, path_of
 EVALUATION = "an evaluation alone, with no training"
 NO_PROGRESS = "lists of numbers that do not follow a training"
 _TRAINING_COUNTERS = vocabulary.EPOCHS | vocabulary.STEPS | vocabulary.GLOBAL_STEPS | {"round", "generation"}
-_OVER_TIME = vocabulary.LOSSES | vocabulary.REWARDS | {"history", "curve", "curves", "log", "epoch"}
+_OVER_TIME = vocabulary.LOSSES | vocabulary.REWARDS | {"history", "curve", "curves", "log", "epoch", "episode"}
 _CLEAR_TREND = 0.6  # correlation of values' ranks with their order
 
 
@@ -36,7 +34,7 @@ def why_no_training(run: Run) -> str | None:
     path = path_of(run.files[0])
     if not is_counted and not learns and (names_test(path.stem) or names_test(path.parent.name)):
         return EVALUATION
-    counts_rows = not is_counted and not run.traits.is_console and not re.search("episode|batch", run.step_from or "")
+    counts_rows = not is_counted and not has_word(run.step_from or "", vocabulary.ROUNDS | vocabulary.BATCHES)
     if counts_rows and not any(has_word(name, _OVER_TIME) for name in (*curves, path.stem)):
         return None if any(is_score(name) and _has_trend(one) for name, one in curves.items()) else NO_PROGRESS
     return None

@@ -4,7 +4,8 @@ Only groups of different kinds of file are compared, since two of one kind with 
 The decision rests on a few values of each run, which the scan cache keeps, so that no file has to be read for it.
 """
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -25,6 +26,8 @@ Key = TypeVar("Key", bound=Hashable)
 _SAMPLED = np.unique((1.5 ** np.arange(32)).astype(int)) - 1  # the first values, then ever fewer
 _CURVES = 12
 _PROVING_DIGITS = 16
+_EXACT_LENGTH = 9  # characters of a value that was not rounded for printing
+_PROVING_FINALS = 3
 _FLOAT32_ERROR = 1e-6
 
 
@@ -37,6 +40,10 @@ class Sketch:
     """Of two records of one training, the one with the higher rank gives the run its name and steps."""
     origin: str
     """A hash of its id in a tracker."""
+    ends: list[str]
+    """Hashes of its curves' last points with their exact times, which even a thinned download of a curve keeps."""
+    finals: list[str]
+    """Hashes of its results' last values, if exact. These tell a training that has too few points to sample."""
 
 
 def sketch_of(run: Run) -> Sketch:
@@ -44,8 +51,15 @@ def sketch_of(run: Run) -> Sketch:
     samples = (run.series[name].values[_SAMPLED[: _SAMPLED.searchsorted(len(run.series[name]))]] for name in names)
     varied = [one.tolist() for one in samples if np.isfinite(one).all() and len(set(one.tolist())) > 1]
     origin = run.tags.get(ORIGIN_TAG)
-    rank = [bool(origin), *merging.precedence(run)] if run.series else []
-    return Sketch([] if run.traits.is_export else varied[:_CURVES], rank, digest(origin) if origin else "")
+    rank = [bool(origin), not run.files[0].name.endswith(".ipynb"), *merging.precedence(run)] if run.series else []
+    timed = [run.series[name] for name in names[: 4 * _CURVES]]
+    lasts = [(one.times[-1], one.values[-1]) for one in timed if one.times is not None and one.times[-1] % 1 > 0]
+    ends = sorted({digest(f"{time:.3f} {value:.4g}")[:12] for time, value in lasts})
+    exact = [name for name in filter(is_result, names) if len(repr(float(run.series[name].values[-1]))) > _EXACT_LENGTH]
+    finals = sorted({digest(f"{run.series[name].values[-1]:.6g}")[:12] for name in exact[:_CURVES]})
+    if run.traits.is_export:
+        return Sketch([], rank, "", [], [])
+    return Sketch(varied[:_CURVES], rank, digest(origin) if origin else "", ends, finals)
 
 
 class Twins(Generic[Key]):
@@ -55,6 +69,8 @@ class Twins(Generic[Key]):
         self._sketches: dict[tuple[Key, int], Sketch] = {}
         self._facts: dict[Key, tuple[str, dict[str, object]]] = {}
         self._by_kind: dict[str, _Curves[Key]] = defaultdict(_Curves)
+        self._by_end: dict[str, dict[str, tuple[Key, int]]] = defaultdict(dict)
+        self._by_final: dict[str, dict[str, tuple[Key, int]]] = defaultdict(dict)
         self._pairs: list[tuple[float, tuple[Key, int], tuple[Key, int]]] = []
 
     def add(self, key: Key, kind: str, params: dict[str, object], sketches: list[Sketch]) -> bool:
@@ -68,6 +84,11 @@ class Twins(Generic[Key]):
                     fewest = min(len(sketch.curves), len(self._sketches[run].curves))
                     if digits >= _PROVING_DIGITS and 4 * count >= fewest:
                         self._pairs.append((digits, run, (key, index)))
+            self._pairs += [
+                (math.inf, run, (key, index)) for run in _holders(self._by_end, sketch.ends, kind, (key, index))
+            ]
+            finals = _holders(self._by_final, sketch.finals, kind, (key, index))
+            self._pairs += [(count, run, (key, index)) for run, count in finals.items() if count >= _PROVING_FINALS]
             self._by_kind[kind].add((key, index), sketch)
         return len(self._pairs) > before
 
@@ -92,6 +113,15 @@ class Twins(Generic[Key]):
         params = {(name, repr(value)) for _, stated in facts for name, value in stated.items()}
         origins = {self._sketches[run].origin for run in runs} - {""}
         return len({kind for kind, _ in facts}) == len(runs) and len(origins) < 2 and len(dict(params)) == len(params)
+
+
+def _holders(
+    index: dict[str, dict[str, tuple[Key, int]]], values: list[str], kind: str, run: tuple[Key, int]
+) -> Counter[tuple[Key, int]]:
+    """Enter a run under each of its values, and count how many of them the first runs of other kinds have."""
+    for value in values:
+        index[value].setdefault(kind, run)
+    return Counter(other for value in values for other_kind, other in index[value].items() if other_kind != kind)
 
 
 class _Curves(Generic[Key]):

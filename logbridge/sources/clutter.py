@@ -1,6 +1,7 @@
 """What a walk passes over: environments, code, data sets and logbridge's own output."""
 
 import re
+from functools import partial
 from pathlib import PurePosixPath
 
 from logbridge.model.errors import SourceError
@@ -10,6 +11,9 @@ from logbridge.sources.remote import archive_url
 
 DATA_FILE_BYTES = 8 * 2**20
 DATA_SET_FILES = 500
+_PROSE_BYTES = 2**17
+_BLOCK_BYTES = 2**16
+_NUMBERS_IN_A_BLOCK = 64  # that a log has somewhere, and prose nowhere
 _PROBES = 20
 OWN_RUN = ".logbridge-run"
 
@@ -27,6 +31,7 @@ _MLFLOW_RUN = re.compile(r"[0-9a-f]{32}")
 
 _DATA_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl")
 _TRAINING = re.compile(r"(?i)(loss|epoch|step|iter|acc(?![a-z])|accuracy|reward|episode|\blr\b)\S{0,200}\W{0,40}\d")
+_LOGGED_NUMBER = re.compile(rb"\d[.:,;\t\r\n]+-?\d|[:=] ?-?\d|(?:poch|tep|ter|sode|oss) \d")
 
 
 def is_noise(name: str) -> bool:
@@ -49,8 +54,12 @@ def is_mlflow_store(names: set[str]) -> bool:
 
 
 def is_data_file(file: Source) -> bool:
-    """Whether a file is large, named like data, and begins without a word of training."""
-    return (file.size or 0) > DATA_FILE_BYTES and file.name.endswith(_DATA_SUFFIXES) and not _speaks_of_training(file)
+    """Whether a file is named like data, and is large and begins without a word of training, or is long prose."""
+    if (file.size or 0) <= _PROSE_BYTES or not file.name.lower().endswith(_DATA_SUFFIXES):
+        return False
+    if "log" in file.name.lower() and (file.size or 0) <= DATA_FILE_BYTES:
+        return False
+    return not _speaks_of_training(file) if (file.size or 0) > DATA_FILE_BYTES else _is_prose(file)
 
 
 def data_samples(files: list[Source]) -> set[Source]:
@@ -73,9 +82,20 @@ def _is_useful(name: str) -> bool:
     return could_be_log(name) or bool(archive_url(name)) or (may_be_settings and is_settings(PurePosixPath(name)))
 
 
+def _is_prose(file: Source) -> bool:
+    """Text is slow to parse where no two lines are alike. The first block settles it for nearly every log."""
+    try:
+        with file.open() as stream:
+            blocks = (block.replace(b"\0", b"") for block in iter(partial(stream.read, _BLOCK_BYTES), b""))
+            counts = ((len(_LOGGED_NUMBER.findall(block)), len(block)) for block in blocks)
+            return not any(count * _BLOCK_BYTES >= _NUMBERS_IN_A_BLOCK * size for count, size in counts if count > 2)
+    except SourceError:
+        return False
+
+
 def _speaks_of_training(file: Source) -> bool:
     try:
         with file.open() as stream:  # not `head`, which the source would hold on to
-            return bool(_TRAINING.search(stream.read(2**16).replace(b"\0", b"").decode("latin-1")))
+            return bool(_TRAINING.search(stream.read(_BLOCK_BYTES).replace(b"\0", b"").decode("latin-1")))
     except SourceError:
         return True  # so that reading it reports the failure

@@ -17,18 +17,19 @@ def _any_of(words: str, template: str = "{}") -> re.Pattern[str]:
 
 _NOT_LOG_SUFFIX = _any_of(
     r"""
-    bin pt pth ckpt safetensors pkl pickle joblib npy npz h5 hdf5 keras onnx pb pbtxt tflite gguf msgpack distcp model
+    bin pt pth th t7 ckpt safetensors pkl pickle joblib npy npz h5 hdf5 keras onnx pb pbtxt tflite gguf msgpack distcp model
     pdparams pdopt params weights engine index meta data-\d+-of-\d+ tfrecords? parquet arrow feather mat mdb cache
     png jpe?g gif bmp tiff? webp svg pdf eps mp4 avi mkv webm wav mp3 flac nii dcm ply ttf xlsx? docx? pptx?
     py[cdi]? sh bat ps1 sbatch slurm c cc cpp cu h hpp o so dll exe java js ts css html? go rs lua m r jinja patch diff
-    md rst tex toml ini cfg conf ya?ml xml lock whl jar zip tar tgz 7z rar ninja synced syncstate profile-empty
+    conllu? tok bpe vocab arff fasta fastq pdb sdf smi obj urdf geojson sql
+    mdx? rst tex toml ini cfg conf ya?ml xml lock whl jar zip tar tgz 7z rar ninja synced syncstate profile-empty
     """,
     r".*\.{}",
 )
 _NOT_LOG_NAME = _any_of(
     r"""
     \..* readme.* licen[cs]e.* makefile dockerfile checkpoint latest last_checkpoint requirements.*\.txt
-    (tokenizer|vocab|merges|added_tokens|special_tokens_map)\.(json|txt) .*\.(index|trace)\.json
+    (tokenizer|vocab|merges|codes|added_tokens|special_tokens_map)\.(json|txt) .*\.(index|trace)\.json
     .*vocab(_\d+e\d+)?\.txt coco_instances_results\.json package(-lock)?\.json evolve\.csv
     wandb-metadata\.json wandb-events\.jsonl debug-(internal|core|cli.*)\.log time_left\.tsv
     """
@@ -36,7 +37,7 @@ _NOT_LOG_NAME = _any_of(
 _SETTINGS = _any_of(
     r"""
     ((train(ing)?|run|exp(eriment)?|used|resolved)[-_])?(hparams|hyper_?param(eter)?s|args|opts?|options|config|cfg)
-    arguments hyp params training_params adapter_config variant debug(?=\.json)
+    arguments flags settings hps hyp params training_params adapter_config variant debug(?=\.json)
     (config|opts?|args)[-_]?(used|resolved|\d{8}[-_.\d]*)
     """,
     r"{}\.(json|ya?ml|txt)",
@@ -47,7 +48,8 @@ _PROJECT_FILE = _any_of(r"\.gitignore requirements\.txt pyproject\.toml setup\.p
 _RECORD_WORD = _any_of(
     """
     train(ing)? finetune val(id|idation)? eval(uation|uate)? test(ing)? predict(ions?)? infer(ence)?
-    logs? metrics? results? history stats scores summary curves? loss(es)? acc(uracy|uracies)? rewards?
+    logs? metrics? results? history stats scores summary curves? loss(es)? acc(uracy|uracies)? rewards? returns? length
+    precision recall auc
     """,
     r"(?<![a-z]){}(?![a-z])[-_. ]?",
 )
