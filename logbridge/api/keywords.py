@@ -37,6 +37,7 @@ class ReadSettings(TypedDict, total=False):
     param_patterns: str | Sequence[str] | None
     drop_params: str | Sequence[str] | None
     rename_params: Mapping[str, str] | None
+    grouping: Literal["auto", "one-run", "separate"] | None
     recipe: str | PathLike[str] | None
     save_recipe: bool | None
 

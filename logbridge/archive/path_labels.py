@@ -112,7 +112,7 @@ def name_runs(
         if main.kind == "folder" or (len(runs) > 1 and not numbered):  # the source gives names of its own
             name = f"{path if is_own else folder}/{run.name}"
         elif numbered and len(runs) > 1:
-            name = str(whole) + (numbered[1] or "") * (sharing[folder, own] > 1)
+            name = str(whole) + (numbered[1] or "") * (sharing[homes[run]] > 1)
         else:
             shared = commonpath([one.folder for one in held or [homes[run]]]) if not own else ""
             name = str(path) if is_own else shared or str(whole)

@@ -61,7 +61,7 @@ def matches(run: Run, other: Run) -> dict[str, Match]:
 
 
 def prove_one_run(run: Run, other: Run, found: dict[str, Match]) -> bool:
-    """Return whether the matches show one run. A shared constant or learning-rate schedule does not."""
+    """Return whether the matches show one run. A shared constant, NaN or learning-rate schedule does not."""
     shared = [name for name in found if is_telling(name) and not _is_constant(other.series[name])]
     return any(map(is_result, shared)) or (bool(shared) and not contradict(run, other, found))
 
@@ -77,7 +77,8 @@ def disagreements(run: Run, other: Run, found: dict[str, Match]) -> Iterator[tup
 
 
 def _is_constant(series: Series) -> bool:
-    return len(series) > 1 and bool((series.values == series.values[0]).all())
+    values = series.values
+    return bool(np.isnan(values).all() or (len(values) > 1 and (values == values[0]).all()))
 
 
 def _namesakes(run: Run, other: Run) -> Iterator[tuple[str, str]]:

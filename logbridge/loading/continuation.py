@@ -104,7 +104,7 @@ def resumes(run: Run, later: Run) -> bool:
     """
     shared = [(run.series[name], new) for name, new in later.series.items() if name in run.series and is_telling(name)]
     # Episodes end at different steps each time, so a fresh start may lie a little after the earlier one.
-    later_steps = sum(new.steps[0] - old.steps[0] > _span(old.steps * 1.0).stride / 2 for old, new in shared)
+    later_steps = sum(new.steps[0] - old.steps[0] > _span(old.steps.astype(float)).stride / 2 for old, new in shared)
     return not later.traits.is_console and later.start_time is not None and 2 * later_steps > len(shared)
 
 

@@ -39,8 +39,8 @@ DIRECT = (
 # What follows from the other runs in the folder, once the first table has made those.
 CIRCUMSTANTIAL = (
     *_NEVER,
-    Rule("evaluation", "summary", "it is an evaluation beside the only training of its folder",
-         lambda p: p.evaluation and p.only_training and (p.same_folder or p.job_folder)),
+    Rule("evaluation", "summary", "it is an evaluation of the same job, or of the only training of its folder",
+         lambda p: p.evaluation and (p.same_job or (p.only_training and (p.same_folder or p.job_folder)))),
     Rule("no-training", "apart", "one of them is no training", lambda p: not p.both_train),
     Rule("layout", "merge", "its folder holds one training", lambda p: p.one_training and not p.same_format,
          prefixes=True),

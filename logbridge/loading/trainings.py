@@ -24,9 +24,9 @@ def why_no_training(run: Run) -> str | None:
     curves = {name: run.series[name] for name, role in run.roles.items() if role in ("metric", "summary")}
     is_once = all(len(curve) == 1 for curve in curves.values())
     if not run.plans:  # its source states the steps, as an event file does
-        return (
-            EVALUATION if is_once and all(name == "hp_metric" or split_in(name) == "test" for name in curves) else None
-        )
+        tests = ("test", "eval") if "eval/runtime" in run.series else ("test",)  # the Trainer's `evaluate()`
+        is_test = is_once and all(name == "hp_metric" or split_in(name) in tests for name in curves)
+        return EVALUATION if is_test else None
     is_counted = has_word(run.step_from or "", _TRAINING_COUNTERS)
     learns = any(is_learning_rate(name) or split_in(name) == "train" for name in curves)
     if is_once:

@@ -55,11 +55,12 @@ def is_mlflow_store(names: set[str]) -> bool:
 
 def is_data_file(file: Source) -> bool:
     """Whether a file is named like data, and is large and begins without a word of training, or is long prose."""
-    if (file.size or 0) <= _PROSE_BYTES or not file.name.lower().endswith(_DATA_SUFFIXES):
+    size, name = file.size or 0, file.name.lower()
+    if not name.endswith(_DATA_SUFFIXES):
         return False
-    if "log" in file.name.lower() and (file.size or 0) <= DATA_FILE_BYTES:
-        return False
-    return not _speaks_of_training(file) if (file.size or 0) > DATA_FILE_BYTES else _is_prose(file)
+    if size > DATA_FILE_BYTES:
+        return not _speaks_of_training(file)
+    return size > _PROSE_BYTES and "log" not in name and _is_prose(file)
 
 
 def data_samples(files: list[Source]) -> set[Source]:

@@ -17,8 +17,9 @@ def _any_of(words: str, template: str = "{}") -> re.Pattern[str]:
 
 _NOT_LOG_SUFFIX = _any_of(
     r"""
-    bin pt pth th t7 ckpt safetensors pkl pickle joblib npy npz h5 hdf5 keras onnx pb pbtxt tflite gguf msgpack distcp model
-    pdparams pdopt params weights engine index meta data-\d+-of-\d+ tfrecords? parquet arrow feather mat mdb cache
+    bin pt pth th t7 ckpt safetensors pkl pickle joblib npy npz h5 hdf5 keras onnx pb pbtxt tflite gguf msgpack distcp
+    model pdparams pdopt params weights engine index meta data-\d+-of-\d+ tfrecords? parquet arrow feather mat
+    mdb cache
     png jpe?g gif bmp tiff? webp svg pdf eps mp4 avi mkv webm wav mp3 flac nii dcm ply ttf xlsx? docx? pptx?
     py[cdi]? sh bat ps1 sbatch slurm c cc cpp cu h hpp o so dll exe java js ts css html? go rs lua m r jinja patch diff
     conllu? tok bpe vocab arff fasta fastq pdb sdf smi obj urdf geojson sql

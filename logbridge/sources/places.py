@@ -88,7 +88,7 @@ def _members(logs: set[PurePosixPath]) -> dict[PurePosixPath, tuple[PurePosixPat
             continue
         folder = folder.parent if _MEMBERS_FOLDER.fullmatch(folder.name) else folder
         families[folder / (name or ".log"), match[1].lower()][path] = int(match[2])
-    found = {}
+    found: dict[PurePosixPath, tuple[PurePosixPath, str]] = {}
     for (plain, word), family in families.items():
         numbers = set(family.values())
         first = min(numbers) if word == "client" else 0  # `agent_1` and `agent_2` are as often two trainings

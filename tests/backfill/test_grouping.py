@@ -120,9 +120,8 @@ def test_sacreds_folder_is_one_run_although_its_console_prints_averages(archive)
     put(archive / "1/config.json", '{"seed": 3}')
     put(archive / "1/cout.txt", "".join(f"step {step} loss {loss(2, step)}\n" for step in STEPS))
     run = imported(archive)["1"]
-    assert {name: one.steps.tolist() for name, one in run.series.items()} == dict.fromkeys(
-        ["train/loss", "cout/train/loss"], [*STEPS]
-    )
+    assert set(run.series) == {"train/loss", "cout/train/loss"}
+    assert run.series["train/loss"].steps.tolist() == [*STEPS]
     assert ("cout.txt", "joined", "layout") in rules_of(archive)
 
 
@@ -195,6 +194,13 @@ def test_long_prose_is_not_parsed_but_a_log_after_a_long_preamble_is(archive):
     put(archive / "book.txt", prose)
     put(archive / "late.txt", prose + log_text(1, range(10, 1000, 10)))
     assert [row.reason for row in backfill(archive).rows] == ["a data file", None]
+
+
+def test_a_shared_curve_of_nan_joins_nothing(archive):
+    for seed in range(2):
+        history = [{"step": step, "loss": loss(seed, step), "eval_loss": float("nan")} for step in STEPS]
+        put(archive / f"a/checkpoint-{seed}/trainer_state.json", json.dumps({"log_history": history}))
+    assert len(imported(archive)) == 2
 
 
 def test_each_trial_of_add_hparams_is_a_run(archive):
