@@ -4,6 +4,7 @@
 """
 
 import json
+import logging
 import os
 import shutil
 import sqlite3
@@ -147,13 +148,15 @@ def test_mlflow(command, store, tmp_path, monkeypatch):
     assert client.get_run(mine).info.lifecycle_stage == "active"
 
 
-def test_a_new_mlflow_database_leaves_no_mlruns_folder(tmp_path, monkeypatch):
+def test_a_new_mlflow_database_leaves_no_mlruns_folder_and_logging_as_it_was(tmp_path, monkeypatch):
     from mlflow import MlflowClient
 
     monkeypatch.chdir(tmp_path)
     write_log(5)
+    handlers = [*logging.root.handlers]
     logbridge.convert("lstm.log", to="mlflow")
     assert not Path("mlruns").exists()
+    assert logging.root.handlers == handlers
     client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
     [run] = client.search_runs([client.get_experiment_by_name("logbridge").experiment_id])
     assert run.data.metrics["train/loss"] == 0.2

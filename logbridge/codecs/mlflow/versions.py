@@ -1,6 +1,7 @@
 """What differs between releases of MLflow's client, from 2.0 on."""
 
 import inspect
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
@@ -33,6 +34,13 @@ def keep_folders_readable() -> None:
     store: Any = file_store
     fields_of = store._make_persisted_run_info_dict
     store._make_persisted_run_info_dict = lambda info: fields_of(info) | {"run_uuid": info.run_id}
+
+
+def logging_left_alone() -> AbstractContextManager[object]:
+    """Older MLflow's migrations load a logging configuration, which is loud and replaces the caller's handlers."""
+    from unittest.mock import patch
+
+    return patch("logging.config.fileConfig")
 
 
 def allow_any_sqlalchemy() -> None:

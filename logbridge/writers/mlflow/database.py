@@ -12,7 +12,7 @@ import numpy as np
 
 from logbridge.codecs.mlflow.ownership import milliseconds
 from logbridge.codecs.mlflow.tags import clamped
-from logbridge.codecs.mlflow.versions import allow_any_sqlalchemy
+from logbridge.codecs.mlflow.versions import allow_any_sqlalchemy, logging_left_alone
 from logbridge.model.errors import DestinationError
 from logbridge.model.series import Series
 from logbridge.writers.base import locked
@@ -64,7 +64,8 @@ class Database:
         try:
             for leftover in (draft, Path(f"{draft}-journal")):
                 leftover.unlink(missing_ok=True)
-            store = SqlAlchemyStore(f"sqlite:///{draft}", self.artifacts.as_uri())  # type: ignore[no-untyped-call]
+            with logging_left_alone():
+                store = SqlAlchemyStore(f"sqlite:///{draft}", self.artifacts.as_uri())  # type: ignore[no-untyped-call]
             store.engine.dispose()
             draft.replace(self.path)
         finally:

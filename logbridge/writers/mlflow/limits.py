@@ -19,7 +19,7 @@ class Limits:
     @cached_property
     def takes_colons(self) -> bool:
         # A folder does not say which MLflow reads it, and one colon keeps an older one from listing the experiment.
-        return not folder_path(self._tracking.uri) and self._takes("a:b", "", since=(2, 17))
+        return not folder_path(self._tracking.uri) and self._takes("a:b", "", since=(2, 16))
 
     def param_length(self, longest: int) -> int:
         """Where to cut a run's params, given the length of its longest."""
