@@ -165,7 +165,9 @@ class Tracking:
             return OlderDatabase(path) if (path := older_sqlite(self.uri)) else _open_database(self.uri)
         if folder_path(self.uri):
             keep_folders_readable()
-        return MlflowClient(self.uri)
+        client: Any = MlflowClient(self.uri)
+        client._tracking_client._log_url = lambda _: None  # some releases print links whatever the environment says
+        return client
 
     def _attempts(self, quick: bool) -> Retrying:
         retries, backoff = int(_quiet.outer.get(_RETRIES, 6)), float(os.environ.get(_BACKOFF, 1))
