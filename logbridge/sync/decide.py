@@ -11,7 +11,7 @@ from logbridge.sync.compare import changes, is_only_added
 from logbridge.sync.contents import Contents
 from logbridge.sync.destination import Destination
 from logbridge.sync.files import earlier_hashes, files_of
-from logbridge.sync.keep import keep
+from logbridge.sync.keep import keep, keep_attachments
 from logbridge.sync.match import Match
 from logbridge.sync.outcome import Action
 from logbridge.sync.reasons import causes, kept_notice, why_replaced
@@ -50,10 +50,13 @@ def decide(
     new = _successor(run, new, old)
     if match.is_copy:  # the run stays with its original, which is the one that may grow
         new = replace(new, main=old.main, path=old.path, files=old.files, stamp=old.stamp)
+    elif match.is_snapshot and new.main.hash == old.main.hash:  # a copy with more files: now either may grow
+        new = replace(new, files=(*(new.files or ()), old.main))
     if not (stored.complete or interrupted or (stored.damaged and destination.contents(entry))):
-        if old.created_by == old.written_by:
+        if old.created_by == old.written_by and not (stored.damaged and match.lost):
             return Decision("converted", run, replace(new, created_by=new.written_by))
-        return Decision("replaced", run, new, _DAMAGED)
+        left = destination.writer.attachments(stored) if stored.damaged and match.lost else []
+        return Decision("replaced", run, new, _DAMAGED, attachments=keep_attachments(left, attach())[0])
     # A run keeps the name that it was first given when its log has only moved, or is read by another command.
     if not _is_named_anew(old, new) and (match.lost or (new.parts == old.parts and not match.is_snapshot)):
         run = replace(run, name=stored.name)
@@ -83,15 +86,15 @@ class _Change:
         has_grown = new.content != old.content if new.content else new.points != old.points
         extended = Decision("extended", run, new, is_prefix=self.entry.stored.complete)
         is_prefix = has_grown and self._may_extend and not is_forced
-        is_prefix = is_prefix and old.points.lists_all and old.points.begins(run.series)
+        is_prefix = is_prefix and old.points.begins(run.series)
         # The usual case needs no reading back.
-        if is_prefix and new.params == old.params and old.settings in (None, new.settings):
+        if is_prefix and old.points.lists_all and new.params == old.params and old.settings in (None, new.settings):
             return extended
         found, written = self.destination.contents(self.entry), self.destination.writer.as_stored(run)
         changed = changes(found.run, written) if found else []
         if is_prefix and found and self.match.lost and self._may_stay and not changed:
             return unchanged
-        if is_prefix and (not found or is_only_added(found.run, written)):
+        if is_prefix and (is_only_added(found.run, written) if found else old.points.lists_all):
             return extended
         return Decision("replaced", run, new, self._reason(changed))
 
@@ -99,8 +102,13 @@ class _Change:
         """Where some of the stored run's files are gone, or were cut or rewritten."""
         run, old, new = self.run, self.old, self.new
         # The receipt goes on listing the lost files, so that the next import keeps what they gave too.
-        files = tuple(dict.fromkeys([*(new.files or ()), *self.match.lost[-_LOST_FILES:]]))
+        now = {one for file in new.files or () for one in (file.origin, file.hash)}
+        others = [
+            one for one in old.files or () if now.isdisjoint((one.origin, one.hash)) and one not in self.match.lost
+        ]
+        files = tuple(dict.fromkeys([*(new.files or ()), *others[-_LOST_FILES:], *self.match.lost[-_LOST_FILES:]]))
         shrunk = replace(new, files=files, folder_params=old.folder_params | new.folder_params, given=new.result)
+        shrunk = replace(shrunk, id=old.id)  # other parts of what is left find the run by it
         as_it_is = replace(shrunk, points=old.points, result=old.result, kept=old.kept, written_by=old.written_by)
         if self._may_stay and new.result == old.given:
             return Decision("unchanged", run, as_it_is, notices=kept_notice(old.kept))

@@ -9,6 +9,7 @@ import json
 import shutil
 import time
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -150,6 +151,6 @@ def _modified(path: Path) -> float:
 def _errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, zipfile.BadZipFile) as error:
+    except (OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise DestinationError(f"cannot use the old copies in {path}: {reason}") from error
+        raise DestinationError(f"cannot use the old copy or copies at {path}: {reason}") from error

@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from logbridge.inference.overlaps import resolve_overlaps
-from logbridge.loading.agreement import matches
 from logbridge.model.digests import digest
-from logbridge.model.precision import agree
 from logbridge.model.run import Run
 from logbridge.model.series import Series
+from logbridge.sync.alignment import Alignment, align, redone
 from logbridge.sync.contents import Contents
-from logbridge.sync.overlap import same_at_shared_steps
-from logbridge.transform.attachments import END_BYTES
+from logbridge.transform.attachments import holds_all_of
 from logbridge.transform.best import has_best, with_best, without_best
 from logbridge.writers.base import Attachment
 
 _NAMED = 3
+_REWRITTEN = (".json", ".csv", ".ipynb", ".yaml", ".yml")  # files that a program saves whole, again and again
 _ENDINGS = ("finished", "failed")
 
 
@@ -24,15 +23,16 @@ def keep(stored: Contents, given: Contents, takes_new_names: bool) -> tuple[Cont
     """Both together, and in words what only `stored` has. If that is nothing, `given` comes back as it is."""
     is_ranked = has_best(given.run)  # the best value may be among the kept points, so it is worked out again
     old, new = (without_best(one.run) if is_ranked else one.run for one in (stored, given))
-    series, points = _curves(old, new, takes_new_names)
+    aligned = align(old, new)
+    series, points = _curves(old, aligned, takes_new_names)
     params = [name for name in old.params if name not in new.params]
-    attachments, files = _attachments(stored.attachments, given.attachments, is_only_longer=not points)
+    attachments, files = keep_attachments(stored.attachments, given.attachments, lost_points=bool(points))
     kept = [
         *([f"{sum(points.values()):,} points of {listed([*points])}"] if points else []),
         *([f"the params {listed(params)}"] if params else []),
         *([f"the attached {listed(files)}"] if files else []),
     ]
-    is_further = _last_step(new) > _last_step(old)
+    is_further = _last_step(aligned.series) > _last_step(old.series)
     has_ended = new.status in _ENDINGS and old.status not in _ENDINGS
     status = new.status if is_further or has_ended else old.status
     if not kept and status == new.status:
@@ -57,44 +57,26 @@ def listed(names: list[str]) -> str:
     return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
 
 
-def _curves(old: Run, new: Run, takes_new_names: bool) -> tuple[dict[str, Series], dict[str, int]]:
+def _curves(old: Run, aligned: Alignment, takes_new_names: bool) -> tuple[dict[str, Series], dict[str, int]]:
     """The curves together, and how many points of each only the stored run has."""
     series, kept = dict(old.series), {name: len(curve) for name, curve in old.series.items()}
-    found = matches(old, new)
-    for name, curve in new.series.items():
-        match = found.get(name)
-        # Another file of the run may give a stored curve under its own name, and count its steps otherwise.
-        is_renamed = match and name not in old.series and match.name in series and match.name not in new.series
-        old_name = match.name if match and is_renamed else name
-        if old_name not in series:
+    for name, curve in aligned.series.items():
+        stored_name = aligned.stored_names.get(name, name)
+        if name.startswith("superseded/") and name not in aligned.stored_names:
+            series[_free_name(name, series)] = curve
+        elif stored_name not in series:
             series[name] = curve
-            continue
-        stored = series[old_name]
-        if match and match.name == old_name and not _fits(stored, curve):
-            shifts = np.unique(match.steps - match.other_steps)
-            if len(shifts) > 1:  # its steps do not tell the stored ones
-                continue
-            curve = Series(curve.steps + shifts[0], curve.values, curve.times)
-        kept[old_name] = int(np.count_nonzero(~np.isin(stored.steps, curve.steps)))
-        if takes_new_names and name != old_name:
-            del series[old_name]
-            kept[name], old_name = kept.pop(old_name), name
-        if _fits(stored, curve) or not np.isin(curve.steps, stored.steps).any():
-            series[old_name] = _union(stored, curve)
-        else:  # the new values take the steps, as after a resume
-            for part, points in resolve_overlaps({old_name: _joined(stored, curve)}).items():
-                series[part if part == old_name else _free_name(part, series)] = points
-            kept[old_name] = len(stored)
+        elif name in aligned.conflicts:  # the new values take the steps, as after a resume
+            for part, points in resolve_overlaps({name: _joined(series[name], curve)}).items():
+                series[part if part == name else _free_name(part, series)] = points
+        else:
+            stored = series[stored_name]
+            stored = stored.take(~redone(name, stored, aligned.series))
+            series[stored_name] = _union(stored, curve.take(~redone(stored_name, curve, old.series)))
+            kept[stored_name] = int(np.count_nonzero(~np.isin(stored.steps, curve.steps)))
+            if takes_new_names and name not in series:
+                series[name], kept[name] = series.pop(stored_name), kept.pop(stored_name)
     return series, {name: count for name, count in kept.items() if count}
-
-
-def _fits(stored: Series, new: Series) -> bool:
-    """Whether they share steps, and have the same values there to the precision that either was printed with."""
-    _, old_places, places = np.intersect1d(stored.steps, new.steps, assume_unique=True, return_indices=True)
-    if not len(places):
-        return False
-    same = same_at_shared_steps(stored, new)
-    return bool(same.all() or (same | agree(stored.values[old_places], new.values[places])).all())
 
 
 def _union(stored: Series, new: Series) -> Series:
@@ -113,24 +95,21 @@ def _free_name(superseded: str, series: dict[str, Series]) -> str:
     return next(free for number in range(1, len(series) + 2) if (free := f"superseded/{number}/{name}") not in series)
 
 
-def _last_step(run: Run) -> int:
-    return max(int(curve.steps[-1]) for curve in run.series.values())
+def _last_step(series: dict[str, Series]) -> int:
+    return max(int(curve.steps[-1]) for curve in series.values())
 
 
-def _attachments(
-    stored: list[Attachment], given: list[Attachment], is_only_longer: bool
+def keep_attachments(
+    stored: list[Attachment], given: list[Attachment], lost_points: bool = True
 ) -> tuple[list[Attachment], list[str]]:
-    """The attachments together, and the names of those that stay. With `is_only_longer`, no point has been lost."""
+    """The attachments together, and the names of the stored ones that stay."""
     together, kept = {one.name: one for one in given}, []
     for old in stored:
-        opening = old.content[: old.content.rfind(b"\n", 0, END_BYTES // 2) + 1]
         new = together.get(old.name)
-        grown = (one for one in given if len(one.content) >= min(len(old.content), END_BYTES))
-        if any(one.content.startswith(opening) if opening else one.content == old.content for one in grown):
+        is_rewritten = new and old.name.endswith(_REWRITTEN) and len(new.content) >= len(old.content)
+        if (is_rewritten and not lost_points) or any(holds_all_of(one.content, old.content) for one in given):
             continue
-        if new and is_only_longer and len(new.content) >= len(old.content):
-            continue  # a file that is rewritten as it grows
-        is_cut = new and old.content.startswith(new.content)
+        is_cut = new and holds_all_of(old.content, new.content)
         name = f"earlier-{digest(old.content)[:6]}-{old.name}" if new and not is_cut else old.name
         together[name] = replace(old, name=name)
         kept.append(name)

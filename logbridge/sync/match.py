@@ -7,16 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import combinations
-from pathlib import PurePosixPath
 
 import numpy as np
 
-from logbridge.loading.agreement import matches, prove_one_run
 from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError, SourceError
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.sources.layout import is_settings, path_of, run_folder, stem
+from logbridge.sources.layout import is_settings, path_of
+from logbridge.sync.alignment import align, carries_on
 from logbridge.sync.destination import Destination
 from logbridge.sync.files import (
     FileRecord,
@@ -27,9 +26,9 @@ from logbridge.sync.files import (
     origin_of,
     single_files,
 )
-from logbridge.sync.overlap import carries_on, contradicts, shares_points
 from logbridge.sync.receipt import VERSION, Entry, Receipt, short_hash
 from logbridge.sync.request import Request
+from logbridge.sync.twins import has_clock, has_same_bytes, is_elsewhere, is_twin, paths_disagree
 
 _MOST_FILES_TRIED = 10
 _VALUES_SAMPLED = 50
@@ -66,10 +65,8 @@ class Matcher:
         assert run.identity
         files = [*dict.fromkeys([*files_of(run), *single_files(files_of(run))])]
         logs = _sought(files)
-        ids = self.destination.related_ids(logs) - run.identity.siblings | {run.id}
-        found = [entry for run_id in sorted(ids) for entry in self.destination.entries(run_id)]
-        if newer := next((one for one in found if one.receipt.version > VERSION), None):
-            raise DestinationError(f"{newer.stored.location} was written by a newer logbridge: upgrade to convert it")
+        related = self.destination.related_ids(logs)
+        found = self._entries(related - run.identity.siblings | {run.id})
         family = [one for one in found if one.receipt.id == run.id]
         for file in files if len(found) > 1 else ():
             with suppress(SourceError):
@@ -86,15 +83,25 @@ class Matcher:
         )
         if not entry and (grown := next((one for one in family if self._has_outgrown(run, new, one)), None)):
             return Match(grown, is_outgrown=True)
-        entry = entry or next((one for one in found if self._is_rest_of(run, new, logs, one)), None)
+        if not entry:
+            # What is left of a stored run can fall apart into several, which then all are that run.
+            apart = {one.id for one in self.runs if one.id in related and set(one.files).isdisjoint(run.files)}
+            wholes = [*found, *self._entries(apart & run.identity.siblings)]
+            entry = next((one for one in wholes if self._is_rest_of(run, new, logs, one)), None)
         if not entry:
             return Match(taken_keys=frozenset(one.receipt.key for one in found))
         copies = [one for one in own if one.receipt.key == entry.receipt.key]
         others = [*copies, *(one for one in reread if self.request.options.replace or not self._lost(run, one.receipt))]
         obsolete = [one for one in others if one is not entry and not one.stored.deleted]
-        is_beside = _is_elsewhere(new, entry.receipt) and entry.receipt.is_still_there
-        is_copy, lost = is_beside and _has_same_bytes(new, entry.receipt), self._lost(run, entry.receipt)
+        is_beside = is_elsewhere(new, entry.receipt) and entry.receipt.is_still_there
+        is_copy, lost = is_beside and has_same_bytes(new, entry.receipt), self._lost(run, entry.receipt)
         return Match(entry, lost, is_copy=is_copy, is_snapshot=is_beside and not (is_copy or lost), obsolete=obsolete)
+
+    def _entries(self, ids: set[str]) -> list[Entry]:
+        found = [entry for run_id in sorted(ids) for entry in self.destination.entries(run_id)]
+        if newer := next((one for one in found if one.receipt.version > VERSION), None):
+            raise DestinationError(f"{newer.stored.location} was written by a newer logbridge: upgrade to convert it")
+        return found
 
     def _lost(self, run: Run, old: Receipt) -> list[FileRecord]:
         if not files_of(run):
@@ -115,28 +122,18 @@ class Matcher:
     def _fits(self, run: Run, new: Receipt, entry: Entry) -> bool:
         """For a stored run whose main file, or whose points, the run begins with."""
         old = entry.receipt
-        if _is_elsewhere(new, old) and run.identity and run.identity.basis != "id" and self._is_twin(run, new, old):
+        is_apart = is_elsewhere(new, old) or (new.main.hash and not (new.main.origin and old.main.origin))
+        if (
+            is_apart
+            and run.identity
+            and run.identity.basis != "id"
+            and is_twin(run, new, old, not self._lost(run, old))
+        ):
             return False
         # A log that was cut short may since have been filled by another training with the same seed.
         was_cut = old.given and any(one.origin == new.main.origin for one in self._lost(run, old))
         contents = self.destination.contents(entry) if was_cut and new.result != old.given else None
-        return not (contents and contradicts(contents.run, run))
-
-    def _is_twin(self, run: Run, new: Receipt, old: Receipt) -> bool:
-        """Seeded trainings in two places can share their curves, or the start of them. Neither replaces the other."""
-        if _paths_disagree(new, old):
-            return True
-        is_there = old.written_by == self.request.import_id or old.is_still_there
-        if is_there and old.files is not None and old.folder_params != new.folder_params:
-            return True
-        if _has_same_bytes(new, old):
-            return False
-        if is_there and not (_has_clock(run) or _is_same_job(new.path, old.path)):
-            return True
-        if old.main.length and not self._lost(run, old):
-            return False  # its files have only grown, and may go on to state more params
-        is_same_file = any(one.hash == old.main.hash for one in new.records)
-        return new.params != old.params or (is_same_file and (new.result, new.labels) != (old.result, old.labels))
+        return not (contents and align(contents.run, run).conflicts)
 
     def _was_joined(self, run: Run, entry: Entry) -> bool:
         """Whether the stored run is this launch joined with later ones, which are now runs of their own."""
@@ -146,29 +143,38 @@ class Matcher:
         old = entry.receipt
         if not (entry.stored.complete or entry.stored.deleted) or not _began_as(entry, run):
             return False
-        return all(one.origin != new.main.origin for one in old.records if one.origin) and not _paths_disagree(new, old)
+        if paths_disagree(new, old) or (len(run.files) > 1 and new.params != old.params):
+            return False
+        return all(one.origin != new.main.origin for one in old.records if one.origin)
 
     def _is_rest_of(self, run: Run, new: Receipt, logs: list[FileRecord], entry: Entry) -> bool:
         """Whether the run is what is left of a stored one, after some of its files were deleted, cut or rotated."""
         old = entry.receipt
         is_in_place = any(one.origin == other.origin != "" for one in logs for other in old.records)
-        shares_a_file = any(one.hash == other.hash for one in logs for other in old.records)
-        is_timed_copy = old.id == run.id and _has_clock(run)
+        shares_a_file = any(one.hash == other.hash != "" for one in logs for other in old.records)
+        is_timed_copy = old.id == run.id and has_clock(run)
         if not (is_in_place or (shares_a_file and not old.is_still_there) or is_timed_copy):
             return False
-        if _paths_disagree(new, old) or not self._lost(run, old):
+        if paths_disagree(new, old) or not self._lost(run, old):
             return False
         if not (contents := self.destination.contents(entry)):
             return _began_as(entry, run)
-        stored = contents.run
-        if shares_a_file and prove_one_run(stored, run, matches(stored, run)):
+        stored, stated = contents.run, run.params.keys() - self.request.labels.params.keys() - new.folder_params.keys()
+        aligned = align(stored, run)
+        if not (aligned.stored_names or aligned.conflicts) and run.identity:  # --max-points may have taken other points
+            aligned = align(stored, Run(series=run.identity.series))
+        if shares_a_file and aligned.shares_points:
             return True
-        stated = {name: value for name, value in run.params.items() if name not in self.request.labels.params}
-        if any(str(stored.params.get(name, value)) != str(value) for name, value in stated.items()):
-            return False
-        return not contradicts(stored, run) and (
-            shares_points(stored, run) or (is_in_place and carries_on(stored, run))
+        is_rewritten = not run.traits.is_console  # its params, such as the best metric so far, may change with it
+        if any(str(stored.params.get(name, run.params[name])) != str(run.params[name]) for name in stated):
+            return is_rewritten and aligned.shares_points and not aligned.conflicts
+        has_new_header = new.params != old.params and not stated <= stored.params.keys()
+        may_carry_on = (
+            is_in_place
+            and not has_new_header
+            and (old.id == run.id or not run.identity or old.id not in run.identity.siblings)
         )
+        return not aligned.conflicts and (aligned.shares_points or (may_carry_on and carries_on(stored, run)))
 
     def _heir_of(self, entry: Entry, run: Run) -> Run:
         """Which of the runs that a file gives now takes the place of one that it gave in another reading."""
@@ -182,10 +188,17 @@ class Matcher:
 
 
 def _sought(files: list[Source]) -> list[FileRecord]:
-    """What stored runs are looked up by. Thousands of jobs can have the same lesser file, so only its place counts."""
+    """What stored runs are looked up by. Thousands of jobs can have the same lesser file, so only its place counts.
+
+    A compressed file is also sought where it lay before.
+    """
     main = [*files[:1], *single_files(files[:1])]
     others = (file for file in files if file not in main and not is_settings(path_of(file)))
-    return [*map(FileRecord.of, dict.fromkeys(main)), *(FileRecord(origin_of(file)) for file in others)]
+    places = [
+        *map(origin_of, others),
+        *(digest(str(one.path.with_name(one.name))) for one in main if one.path and one.path.name != one.name),
+    ]
+    return [*map(FileRecord.of, dict.fromkeys(main)), *map(FileRecord, places)]
 
 
 def _has_same_points(run: Run, old: Receipt) -> bool:
@@ -199,37 +212,11 @@ def _has_same_points(run: Run, old: Receipt) -> bool:
 def _closeness(entry: Entry, new: Receipt) -> tuple[bool, bool, bool, bool, int]:
     stored, old = entry
     is_equal = (new.result, new.labels) == (old.result, old.labels)
-    return not _is_elsewhere(new, old), not stored.deleted, stored.complete, is_equal, old.main.length
+    return not is_elsewhere(new, old), not stored.deleted, stored.complete, is_equal, old.main.length
 
 
 def _began_as(entry: Entry, run: Run) -> bool:
     return any(short_hash(FileRecord.of(file).hash) in entry.receipt.earlier for file in files_of(run)[:1])
-
-
-def _is_elsewhere(new: Receipt, old: Receipt) -> bool:
-    places = {one.origin for one in new.records}
-    return bool(new.main.origin and old.main.origin) and places.isdisjoint((old.main.origin, digest(old.path)))
-
-
-def _has_same_bytes(new: Receipt, old: Receipt) -> bool:
-    """As at the last import, or as all the files of the stored run together."""
-    return new.content == old.content or {one.hash for one in new.files or ()} == {one.hash for one in old.files or ()}
-
-
-def _paths_disagree(new: Receipt, old: Receipt) -> bool:
-    """True of `seed=1/train.log` and `seed=2/train.log`."""
-    return any(new.folder_params.get(name, value) != value for name, value in old.folder_params.items())
-
-
-def _is_same_job(path: str, other: str) -> bool:
-    """True of `checkpoint-100/trainer_state.json` and `checkpoint-200/trainer_state.json`."""
-    jobs = {(run_folder(one), stem(one.name)) for one in (PurePosixPath(path), PurePosixPath(other))}
-    return bool(path and other) and len(jobs) == 1
-
-
-def _has_clock(run: Run) -> bool:
-    """Two trainings can print the same values, but not at the same times."""
-    return any(curve.times is not None and np.ptp(curve.times[:_VALUES_SAMPLED]) > 0 for curve in run.series.values())
 
 
 @np.errstate(over="ignore")

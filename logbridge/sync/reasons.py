@@ -32,9 +32,12 @@ def causes(old: Receipt, new: Receipt, lost: Sequence[FileRecord], is_forced: bo
         "changed": [f"--{_FLAGS.get(name, name).replace('_', '-')}" for name in differing]
         + [one.name for one in fresh if one.origin in places],
         "came to be read with it": [one.name for one in fresh if one.origin not in places],
-        "went missing": [one.name for one in gone if one in lost and one.name],
+        "is no longer read with it": [one.name for one in gone if one in lost and one.name],
         "went to another run": [one.name for one in gone if one not in lost],
     }
+    if names["came to be read with it"] and names["went to another run"]:
+        names["moved and changed"] = names.pop("went to another run")
+        del names["came to be read with it"]
     found = [f"{listed(some)} {what}" for what, some in names.items() if some]
     found += ["--replace was given"] * (is_forced and bool(lost or old.kept))
     found += ["the params in its path changed"] * (old.folder_params != new.folder_params)

@@ -1,8 +1,10 @@
 """Takes one import back in one destination."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
+from logbridge.model.errors import DestinationError
 from logbridge.sync.deliver import new_import_id
 from logbridge.sync.destination import Destination
 from logbridge.sync.history import OldCopy
@@ -10,7 +12,7 @@ from logbridge.sync.outcome import Removed, Undoing
 from logbridge.sync.receipt import Entry
 from logbridge.transform.masking import mask_text
 
-_NO_COPY = "it has no old copy: that was purged or is on another machine, or the destination cannot be read back"
+_NO_COPY = "its old copy was purged, is damaged or is on another machine, or the destination cannot be read back"
 
 
 def take_back(destination: Destination, import_id: str) -> list[Removed]:
@@ -20,7 +22,10 @@ def take_back(destination: Destination, import_id: str) -> list[Removed]:
 
 def _steps(destination: Destination, import_id: str) -> Iterator[Removed]:
     entries, own_id = destination.entries(), new_import_id()
-    copies = {copy.entry.receipt.key: copy for copy in destination.history.made_by(import_id)}
+    copies = {}
+    for copy in destination.history.made_by(import_id):
+        with suppress(DestinationError):  # a damaged copy must not keep the other runs from being restored
+            copies[copy.entry.receipt.key] = copy
     # An interrupted replacement may have left two copies of a run. The whole and earlier one counts.
     ranked = sorted(entries, key=lambda one: (one.stored.complete, one.receipt.written_by != import_id))
     current = {one.receipt.key: one for one in ranked}
@@ -36,7 +41,10 @@ def _steps(destination: Destination, import_id: str) -> Iterator[Removed]:
         elif receipt.written_by == import_id and receipt.key not in copies:
             yield _report(destination, entry, "left", _NO_COPY)
     for key, copy in copies.items():
-        yield from _restore(destination, copy, current.get(key))
+        try:
+            yield from _restore(destination, copy, current.get(key))
+        except DestinationError as error:
+            yield _report(destination, current.get(key, copy.entry), "left", mask_text(str(error)))
 
 
 def _remove(destination: Destination, entry: Entry, own_id: str) -> Removed:

@@ -1,5 +1,6 @@
 """The source files that go with a run: as UTF-8, cut to size and masked."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterable
 
@@ -12,6 +13,7 @@ from logbridge.writers.placement import safe_name
 
 END_BYTES = 5 * 10**6
 _MOST_FILES = 16
+_GAP = re.compile(rb"\n\[logbridge left out about ([\d,]+) bytes here]\n")
 _MARGIN = 2**14  # masked with each end and then cut off, so that no cut falls inside a credential
 
 
@@ -40,6 +42,19 @@ def attachments(files: Iterable[Source], options: WriteOptions) -> tuple[list[At
                 )
             )
     return list(found.values()), notices + masker.notices("the attached log")
+
+
+def holds_all_of(attached: bytes, earlier: bytes) -> bool:
+    """Whether an attachment is an earlier one's file, as it was or grown. Its last line may have been unfinished."""
+    gap, earlier_gap = _GAP.search(attached), _GAP.search(earlier)
+    if not (gap or earlier_gap):
+        return attached.startswith(earlier[: earlier.rfind(b"\n") + 1 or None])
+    sizes = [
+        len(text) + (int(cut[1].replace(b",", b"")) if cut else 0)
+        for text, cut in ((attached, gap), (earlier, earlier_gap))
+    ]
+    was_whole = not earlier_gap and len(earlier) > 2 * END_BYTES  # by --attach full
+    return not was_whole and sizes[0] >= sizes[1] and attached.startswith(earlier[: END_BYTES // 2])
 
 
 def _content(source: Source, mask: Callable[[str], str], whole: bool) -> tuple[bytes, bool]:

@@ -1,6 +1,7 @@
 """A source that has shrunk never shrinks its run, `replaced` says why, and every import can be taken back."""
 
 import os
+import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -55,6 +56,98 @@ def test_a_log_that_lost_its_start_extends_its_run(anywhere, first, points):
     assert anywhere.lengths() == [points]
 
 
+def noisy(step, seed=0):
+    return round(3 / (1 + step / 40) + random.Random(f"{seed}/{step}").random() / 10, 4)
+
+
+def printed(template, first, last, seed=0):
+    steps = range(first, last + 1)
+    return "".join(template.format(n=n, e=n // 5, b=n % 5 * 10, x=noisy(n, seed)) + "\n" for n in steps)
+
+
+STEP = "step {n} loss {x}"
+
+
+@pytest.mark.parametrize(
+    ("template", "before", "after"),
+    [
+        ("{{'loss': {x}}}", {}, {}),
+        ("Epoch: [{e}][{b}/50] Loss {x}", {}, {}),
+        (STEP, {}, {"step_scale": 10}),
+        (STEP, {}, {"names": "printed"}),
+    ],
+    ids=["no steps", "epochs from 0", "other steps", "other names"],
+)
+def test_what_is_left_of_a_log_is_lined_up_by_its_values(place, template, before, after):
+    [whole] = logbridge.read(place.save("whole.log", printed(template, 0, 39)))
+    place.convert(place.save("a.log", printed(template, 0, 24)), **before)
+    place.convert(place.save("a.log", printed(template, 15, 39)), **after)
+
+    [run] = place.runs()
+    [loss] = [curve for name, curve in run.series.items() if "loss" in name]
+    assert loss.steps.tolist() == whole.series["train/loss"].steps.tolist()
+    assert loss.values == pytest.approx(whole.series["train/loss"].values)
+
+
+@pytest.mark.parametrize("left", [slice(0, 22), slice(10, None)], ids=["first launch", "without its head"])
+def test_a_part_of_a_resumed_log_changes_nothing(place, left):
+    text = printed(STEP, 1, 22) + "Resuming from step 15\n" + printed(STEP, 16, 40, seed=1)
+    place.convert(place.save("a.log", text))
+
+    assert place.convert(place.save("a.log", "".join(text.splitlines(keepends=True)[left]))) == ["unchanged"]
+
+
+def test_one_rank_of_an_imported_folder_changes_nothing(place):
+    paths = [place.save(f"run/rank{rank}.log", printed(STEP, 1, 20, seed=rank)) for rank in range(3)]
+    place.convert(place.folder / "run")
+
+    assert place.convert(paths[1]) == ["unchanged"]
+
+
+def test_the_launches_around_a_deleted_one_stay_one_run(place):
+    paths = [place.save(f"jobs/slurm-{n}.out", printed(STEP, 20 * n + 1, 20 * n + 20)) for n in range(3)]
+    place.convert(place.folder / "jobs")
+    paths[1].unlink()
+
+    assert {*place.convert(place.folder / "jobs"), *place.convert(place.folder / "jobs")} == {"unchanged"}
+    assert place.lengths() == [60]
+
+
+@pytest.mark.parametrize(
+    "text", ["Namespace(model='gpt', depth=2)\n" + printed(STEP, 501, 510, 1), printed(STEP, 100, 100, 1)]
+)
+def test_a_later_step_alone_does_not_make_another_experiment_go_on(place, text):
+    place.convert(place.save("nohup.out", printed(STEP, 1, 20)))
+
+    assert place.convert(place.save("nohup.out", text)) == ["converted"]
+
+
+def test_logs_that_were_given_other_params_are_other_runs(place):
+    place.convert(path := place.save("a.log", log(10)), params={"steps": 10})
+    path.unlink()
+
+    assert place.convert(place.save("b.log", log(20)), params={"steps": 20}) == ["converted"]
+
+
+def test_a_crash_stays_attached_after_a_rerun_has_overwritten_it(place):
+    place.convert(place.save("a.log", log(10) + "RuntimeError: CUDA out of memory\n"))
+    place.convert(place.save("a.log", log(30)))
+
+    assert place.lengths() == [30]
+    assert ["out of memory" in path.read_text() for path in sorted(place.out.rglob("*.log"))] == [False, True]
+
+
+def test_a_damaged_old_copy_stops_only_its_own_run_from_being_restored(place):
+    for steps in (10, 20):
+        place.convert([place.save(f"{scale}.log", log(steps, scale)) for scale in (1, 2)])
+    damaged = next(place.out.rglob("*.zip"))
+    damaged.write_bytes(damaged.read_bytes()[:60] + bytes(200) + damaged.read_bytes()[260:])
+
+    undone = logbridge.undo(place.report.import_id, place.to, out=place.out)
+    assert (sorted(one.action for one in undone), place.lengths()) == (["left", "restored"], [10, 20])
+    assert len(logbridge.purge(place.to, out=place.out)) == 1
+
+
 def test_both_texts_of_a_log_that_lost_its_start_stay_attached(place):
     place.convert(place.save("a.log", log(10)))
     for last in (20, 25):
@@ -80,8 +173,8 @@ def test_a_cut_log_that_goes_on_differently_is_another_run(place):
 
 
 def test_another_script_that_shares_only_the_epochs_is_another_run(place):
-    for name in ("loss", "reward"):
-        text = "".join(f"epoch {n} {name} {1 / n:.3f} lr 0.1\n" for n in range(1, 9))
+    for seed, name in enumerate(["loss", "reward"]):
+        text = "".join(f"epoch {n} {name} {noisy(n, seed)} lr 0.1\n" for n in range(1, 9))
         assert place.convert(place.save("nohup.out", text)) == ["converted"]
 
 
