@@ -104,7 +104,8 @@ def name_runs(
         if is_whole or folder / own == found_at:
             whole = path
         else:
-            whole = (path / folder.relative_to(found_at) if folder.is_relative_to(found_at) else folder) / own
+            is_below = folder == found_at or (found_at.parts and folder.is_relative_to(found_at))
+            whole = (path / folder.relative_to(found_at) if is_below else folder) / own
             whole = whole if whole.parts else PurePosixPath(base.name or "run")
         if run.identity and run.identity.group_id:
             run.group = str(whole)

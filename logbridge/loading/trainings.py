@@ -30,7 +30,9 @@ def why_no_training(run: Run) -> str | None:
     is_counted = has_word(run.step_from or "", _TRAINING_COUNTERS)
     learns = any(is_learning_rate(name) or split_in(name) == "train" for name in curves)
     if is_once:
-        return None if learns and is_counted else EVALUATION
+        # `return` beside `test_return` is the training's own.
+        has_both = any(f"{split}/{name}" in curves for name in curves for split in ("test", "val", "eval"))
+        return None if (learns or has_both) and is_counted else EVALUATION
     path = path_of(run.files[0])
     if not is_counted and not learns and (names_test(path.stem) or names_test(path.parent.name)):
         return EVALUATION

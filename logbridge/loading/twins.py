@@ -98,21 +98,24 @@ class Twins(Generic[Key]):
         pairs = [(-digits, sorted((places[key], index) for key, index in runs), runs)
                  for digits, *runs in self._pairs if all(key in places for key, _ in runs)]  # fmt: skip
         sets: dict[tuple[Key, int], list[tuple[Key, int]]] = {}
-        for _, _, (one, other) in sorted(pairs, key=lambda pair: pair[:2]):
+        for doubt, _, (one, other) in sorted(pairs, key=lambda pair: pair[:2]):
             together = [*sets.get(one, [one]), *sets.get(other, [other])]
-            if self._may_be_one(together):
+            if self._may_be_one(together, is_certain=doubt == -math.inf):
                 sets |= dict.fromkeys(together, together)
         found = {
             run: max(runs, key=lambda one: (self._sketches[one].rank, -places[one[0]])) for run, runs in sets.items()
         }
         return {run: found[run] for run in sorted(found, key=lambda run: (places[run[0]], run[1])) if found[run] != run}
 
-    def _may_be_one(self, runs: list[tuple[Key, int]]) -> bool:
-        """A training has one record of each kind, one id in a tracker, and one value for each param in a path."""
+    def _may_be_one(self, runs: list[tuple[Key, int]], is_certain: bool) -> bool:
+        """A training has one id in a tracker, one value for each param in a path, and mostly one record of a kind."""
+        if len({key for key, _ in runs}) < len(runs):  # the rules have told the runs of one group apart
+            return False
         facts = [self._facts[key] for key, _ in runs]
         params = {(name, repr(value)) for _, stated in facts for name, value in stated.items()}
         origins = {self._sketches[run].origin for run in runs} - {""}
-        return len({kind for kind, _ in facts}) == len(runs) and len(origins) < 2 and len(dict(params)) == len(params)
+        kinds_fit = is_certain or len({kind for kind, _ in facts}) == len(runs)
+        return kinds_fit and len(origins) < 2 and len(dict(params)) == len(params)
 
 
 def _holders(

@@ -38,7 +38,7 @@ class Places:
         """The folders that a framework made for one job."""
         self._ranks = layout.ranks(logs)
         self._members = _members(logs)
-        self._launches = _wandb_launches({layout.run_folder(path) for path in paths})
+        self._launches = _wandb_launches(paths)
 
     def of(self, path: PurePosixPath) -> Place:
         plain = self._members[path][0] if path in self._members else path
@@ -66,13 +66,17 @@ def _job_folders(settings: set[PurePosixPath], logs: set[PurePosixPath]) -> dict
     return found
 
 
-def _wandb_launches(folders: set[PurePosixPath]) -> dict[PurePosixPath, PurePosixPath]:
+def _wandb_launches(paths: set[PurePosixPath]) -> dict[PurePosixPath, PurePosixPath]:
     """Map each W&B folder to the first with its id. `latest-run` is a link, but a copy of a tree makes it a folder."""
     first: dict[tuple[PurePosixPath, str], PurePosixPath] = {}
-    found = {}
+    found, by_id = {}, {}
+    folders = {layout.run_folder(path) for path in paths}
     named = [(match[1], match[2], one) for one in folders if (match := _WANDB_FOLDER.fullmatch(one.name))]
     for _, run_id, folder in sorted(named):
         found[folder] = found[folder.with_name("latest-run")] = first.setdefault((folder.parent, run_id), folder)
+        by_id[f"run-{run_id}.wandb"] = found[folder]
+    for path in (path for path in paths if path.name in by_id):
+        found.setdefault(layout.run_folder(path), by_id[path.name])
     return found
 
 

@@ -203,6 +203,14 @@ def test_a_shared_curve_of_nan_joins_nothing(archive):
     assert len(imported(archive)) == 2
 
 
+def test_thinned_downloads_join_their_event_file(archive):
+    events(archive / "runs/ppo", {"reward": 1, "entropy": 2})
+    for seed, name in enumerate(["first", "second"], 1):
+        rows = "".join(f"{1700000000.25 + step},{step},{loss(seed, step)}\n" for step in STEPS[3::3])
+        put(archive / f"plots/{name}.csv", "Wall time,Step,Value\n" + rows)
+    assert list(imported(archive)) == ["runs/ppo"]
+
+
 def test_each_trial_of_add_hparams_is_a_run(archive):
     for trial in range(3):
         events(archive / f"sweep/170000000{trial}.25", {"hparam/accuracy": trial}, 1700000000 + trial, steps=[0])
