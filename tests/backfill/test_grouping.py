@@ -205,7 +205,7 @@ def test_a_shared_curve_of_nan_joins_nothing(archive):
 
 def test_thinned_downloads_join_their_event_file(archive):
     events(archive / "runs/ppo", {"reward": 1, "entropy": 2})
-    for seed, name in enumerate(["first", "second"], 1):
+    for seed, name in enumerate(["upper", "lower"], 1):
         rows = "".join(f"{1700000000.25 + step},{step},{loss(seed, step)}\n" for step in STEPS[3::3])
         put(archive / f"plots/{name}.csv", "Wall time,Step,Value\n" + rows)
     assert list(imported(archive)) == ["runs/ppo"]
