@@ -163,6 +163,9 @@ def _name_after_job(runs: list[Run], jobs: Jobs) -> None:
         (folder, key), above = jobs.place(run.files[0]).job, jobs.configured_above(run.files[0])
         if len(runs) == 1 and above and above != folder and above in jobs.places.layouts:
             run.name = run.name or layout.run_name(above / "log")
+        elif len(runs) == 1 and len({one.folder for one in places}) > 1 and run.traits.splits_by_folder:
+            is_beside = {one.folder.parent for one in places} == {folder.parent}  # `gen/` and `dis/`
+            run.name = run.name or (layout.run_name(folder.parent / "log") if is_beside else "")
         elif layout.DOWNLOAD_NAME.fullmatch(jobs.place(run.files[0]).stem) and len(places) > 1:
             run.name = key or folder.name
 

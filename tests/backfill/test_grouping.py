@@ -95,6 +95,7 @@ def test_writers_that_one_process_opened_together(archive):
     events(archive / "sweep/adam", {"loss": 3})
     events(archive / "sweep/sgd", {"loss": 4})
     assert set(imported(archive)) == {"gan", "sweep/adam", "sweep/sgd"}
+    assert [run.name for run in logbridge.read(archive / "gan")] == ["gan"]
 
 
 def test_files_for_each_split_and_downloads_for_each_tag(archive):
