@@ -14,7 +14,7 @@ import numpy as np
 
 from logbridge.knowledge.vocabulary import is_result
 from logbridge.loading import merging
-from logbridge.loading.agreement import is_telling, matches
+from logbridge.loading.agreement import is_telling, matches, meaning
 from logbridge.loading.rules import TWIN
 from logbridge.model.digests import digest
 from logbridge.model.origin import ORIGIN_TAG
@@ -36,6 +36,8 @@ class Sketch:
     """Enough of a run to recognise its values in another file. The scan cache stores it as JSON."""
 
     curves: list[list[float]]
+    paces: list[str]
+    """For each of those, a hash of what its name means and of the steps between its first points."""
     rank: list[float]
     """Of two records of one training, the one with the higher rank gives the run its name and steps."""
     origin: str
@@ -48,8 +50,11 @@ class Sketch:
 
 def sketch_of(run: Run) -> Sketch:
     names = sorted(filter(is_telling, run.series), key=lambda name: not is_result(name))
-    samples = (run.series[name].values[_SAMPLED[: _SAMPLED.searchsorted(len(run.series[name]))]] for name in names)
-    varied = [one.tolist() for one in samples if np.isfinite(one).all() and len(set(one.tolist())) > 1]
+    samples = {
+        name: run.series[name].values[_SAMPLED[: _SAMPLED.searchsorted(len(run.series[name]))]] for name in names
+    }
+    varied = [name for name, one in samples.items() if np.isfinite(one).all() and len(set(one.tolist())) > 1][:_CURVES]
+    paces = [digest(sorted(meaning(name)), np.diff(run.series[name].steps[:2]).tolist())[:8] for name in varied]
     origin = run.tags.get(ORIGIN_TAG)
     rank = [bool(origin), not run.files[0].name.endswith(".ipynb"), *merging.precedence(run)] if run.series else []
     timed = [run.series[name] for name in names[: 4 * _CURVES]]
@@ -58,8 +63,10 @@ def sketch_of(run: Run) -> Sketch:
     exact = [name for name in filter(is_result, names) if len(repr(float(run.series[name].values[-1]))) > _EXACT_LENGTH]
     finals = sorted({digest(f"{run.series[name].values[-1]:.6g}")[:12] for name in exact[:_CURVES]})
     if run.traits.is_export:
-        return Sketch([], rank, "", [], [])
-    return Sketch(varied[:_CURVES], rank, digest(origin) if origin else "", ends, finals)
+        return Sketch([], [], rank, "", [], [])
+    return Sketch(
+        [samples[name].tolist() for name in varied], paces, rank, digest(origin) if origin else "", ends, finals
+    )
 
 
 class Twins(Generic[Key]):
@@ -82,7 +89,9 @@ class Twins(Generic[Key]):
             for other in (curves for other_kind, curves in self._by_kind.items() if other_kind != kind):
                 for run, (count, digits) in other.like(sketch).items():
                     fewest = min(len(sketch.curves), len(self._sketches[run].curves))
-                    if digits >= _PROVING_DIGITS and 4 * count >= fewest:
+                    # Curves of one name and pace must agree, or what is shared is only a schedule or a baseline.
+                    namesakes = len({*sketch.paces} & {*self._sketches[run].paces})
+                    if digits >= _PROVING_DIGITS and 4 * count >= max(fewest, 3 * namesakes):
                         self._pairs.append((digits, run, (key, index)))
             self._pairs += [
                 (math.inf, run, (key, index)) for run in _holders(self._by_end, sketch.ends, kind, (key, index))

@@ -212,6 +212,12 @@ def test_thinned_downloads_join_their_event_file(archive):
     assert list(imported(archive)) == ["runs/ppo"]
 
 
+def test_one_shared_curve_makes_no_twins_of_runs_whose_losses_differ(archive):
+    put(archive / "a/train.log", log_text(1))
+    put(archive / "b/nohup.out", log_text(2))
+    assert len(imported(archive)) == 2
+
+
 def test_each_trial_of_add_hparams_is_a_run(archive):
     for trial in range(3):
         events(archive / f"sweep/170000000{trial}.25", {"hparam/accuracy": trial}, 1700000000 + trial, steps=[0])
