@@ -99,7 +99,7 @@ def _archive(protocol: str, archive: str, _process: int, _version: int | None) -
     seekable = (protocol == "zip" or archive.endswith(".tar")) and not archive.startswith(("http:", "https:"))
     stream = _open(archive) if seekable else _unpacked(archive)
     system = fsspec.filesystem(protocol, fo=stream)
-    return system, "./" if system.ls("", detail=False) == ["."] else ""
+    return system, "./" if system.ls("", detail=False) in (["."], ["./"]) else ""
 
 
 def _unpacked(archive: str) -> IO[bytes]:

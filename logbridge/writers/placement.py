@@ -22,6 +22,7 @@ def safe_name(name: str) -> str:
     """One part of a path that every platform accepts, and none hides or takes for an option."""
     name = name.encode(errors="replace").decode()  # a file's name may be in any encoding
     safe = str(sanitize_filename(name, replacement_text="_", platform="universal", max_len=_PART_BYTES))
+    safe = safe.encode()[:_PART_BYTES].decode(errors="ignore")  # older pathvalidate counts characters
     return safe.lstrip(".- ") or "_"
 
 
