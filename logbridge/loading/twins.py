@@ -27,7 +27,6 @@ _SAMPLED = np.unique((1.5 ** np.arange(32)).astype(int)) - 1  # the first values
 _CURVES = 12
 _PROVING_DIGITS = 16
 _EXACT_LENGTH = 9  # characters of a value that was not rounded for printing
-_MOST_NAMESAKES = 5  # that are weighed, so four curves that agree are always enough
 _PROVING_FINALS = 3
 _FLOAT32_ERROR = 1e-6
 
@@ -92,7 +91,7 @@ class Twins(Generic[Key]):
                     fewest = min(len(sketch.curves), len(self._sketches[run].curves))
                     # Curves of one name and pace must agree, or what is shared is only a schedule or a baseline.
                     namesakes = len({*sketch.paces} & {*self._sketches[run].paces})
-                    if digits >= _PROVING_DIGITS and 4 * count >= max(fewest, 3 * min(namesakes, _MOST_NAMESAKES)):
+                    if digits >= _PROVING_DIGITS and 4 * count >= max(fewest, 3 * namesakes):
                         self._pairs.append((digits, run, (key, index)))
             self._pairs += [
                 (math.inf, run, (key, index)) for run in _holders(self._by_end, sketch.ends, kind, (key, index))
