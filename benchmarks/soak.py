@@ -23,7 +23,7 @@ import logbridge
 from benchmarks.trackers import TRACKERS
 from logbridge.config.plugins import load_writer
 from logbridge.sync.destination import Destination
-from logbridge.sync.history import History
+from logbridge.sync.old_copies import History
 from tests.servers import NO_CALLING_OUT
 
 FIRST, GROWN, ROTATED = range(1, 201), range(1, 301), range(101, 301)

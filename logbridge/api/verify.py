@@ -15,11 +15,11 @@ from logbridge.archive.tasks import Job, Work, points_of
 from logbridge.config.settings import Sources
 from logbridge.model.errors import SourceError
 from logbridge.model.run import Run
-from logbridge.sync.compare import differences
 from logbridge.sync.contents import Contents, read_back
 from logbridge.sync.deliver import stored_copy
 from logbridge.sync.destination import Destination, open_destinations
-from logbridge.sync.keep import keep
+from logbridge.sync.differences import differences
+from logbridge.sync.keeping import keep
 from logbridge.sync.match import Match
 from logbridge.sync.prepare import prepare
 from logbridge.sync.request import Request

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from platformdirs import user_cache_path
 
-from logbridge.archive.finding import Group
+from logbridge.archive.labelling import Group
 from logbridge.codecs.sqlite import sqlite_file_uri
 from logbridge.loading.continuation import Link, Span
 from logbridge.loading.twins import Sketch

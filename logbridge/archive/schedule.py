@@ -8,7 +8,7 @@ from typing import Protocol
 
 from logbridge.archive.arguments import ArchiveRequest
 from logbridge.archive.dispatch import Dispatcher, Task
-from logbridge.archive.finding import Group, find
+from logbridge.archive.labelling import Group, find
 from logbridge.archive.pool import open_pool
 from logbridge.archive.report import FAILED, NOT_A_LOG, ArchiveReport, Row
 from logbridge.archive.scan_cache import ScanCache, Survey, cached_scans

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from logbridge.archive.arguments import ArchiveRequest
-from logbridge.archive.finding import Group
+from logbridge.archive.labelling import Group
 from logbridge.archive.path_labels import name_runs
 from logbridge.archive.report import NOT_A_LOG, Row
 from logbridge.archive.scan_cache import Survey

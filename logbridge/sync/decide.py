@@ -7,11 +7,11 @@ from logbridge.model.digests import digest
 from logbridge.model.notices import Notice
 from logbridge.model.outline import Outline
 from logbridge.model.run import Run
-from logbridge.sync.compare import changes, is_only_added
 from logbridge.sync.contents import Contents
 from logbridge.sync.destination import Destination
+from logbridge.sync.differences import changes, is_only_added
 from logbridge.sync.files import earlier_hashes, files_of
-from logbridge.sync.keep import keep, keep_attachments
+from logbridge.sync.keeping import keep, keep_attachments
 from logbridge.sync.match import Match
 from logbridge.sync.outcome import Action
 from logbridge.sync.reasons import causes, kept_notice, why_replaced

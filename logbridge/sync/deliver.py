@@ -15,7 +15,7 @@ from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sync.decide import Decision, decide
 from logbridge.sync.destination import Destination
-from logbridge.sync.keep import listed
+from logbridge.sync.keeping import listed
 from logbridge.sync.match import Match, Matcher
 from logbridge.sync.outcome import Outcome, RunReport
 from logbridge.sync.prepare import prepare

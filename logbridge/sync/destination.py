@@ -14,8 +14,8 @@ from logbridge.model.options import WriteOptions
 from logbridge.model.run import Run
 from logbridge.sync.contents import Contents, read_back
 from logbridge.sync.files import FileRecord
-from logbridge.sync.history import History, OldCopy
 from logbridge.sync.index import Index
+from logbridge.sync.old_copies import History, OldCopy
 from logbridge.sync.receipt import Entry, Receipt
 from logbridge.transform.masking import mask_text
 from logbridge.writers.base import Attachment, Stored, Writer

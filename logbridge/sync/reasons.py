@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from logbridge.model.notices import Notice
 from logbridge.sync.files import FileRecord
-from logbridge.sync.keep import listed
+from logbridge.sync.keeping import listed
 from logbridge.sync.receipt import Receipt
 
 _CHANGES_SHOWN = 5

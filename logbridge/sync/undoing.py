@@ -7,7 +7,7 @@ from functools import partial
 from logbridge.model.errors import DestinationError
 from logbridge.sync.deliver import new_import_id
 from logbridge.sync.destination import Destination
-from logbridge.sync.history import OldCopy
+from logbridge.sync.old_copies import OldCopy
 from logbridge.sync.outcome import Removed, Undoing
 from logbridge.sync.receipt import Entry
 from logbridge.transform.masking import mask_text

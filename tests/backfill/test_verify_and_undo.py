@@ -11,7 +11,7 @@ from servers import wandb_server
 
 import logbridge
 from logbridge import Run, Series
-from logbridge.sync.compare import differences
+from logbridge.sync.differences import differences
 
 NAN = float("nan")
 RUN = Run(series={"loss": Series([1, 2, 3], [0.5, NAN, 0.1])}, params={"lr": 0.1, "clip": NAN}, status="finished")

@@ -11,7 +11,8 @@ import pytest
 from core.places import log
 
 import logbridge
-from logbridge.sync import history, receipt
+from logbridge.sync import old_copies as history
+from logbridge.sync import receipt
 
 
 def lines(first, last, scale=1.0):
