@@ -4,7 +4,6 @@
 >>> [run] = logbridge.read("train.log")
 """
 
-import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -63,9 +62,38 @@ if TYPE_CHECKING:
     from logbridge.writers.base import Writer as Writer
 else:
     # Names load on first use, so that `logbridge --help` and shell completion do not wait for NumPy.
-    # The imports above are the one list of them: type checkers read it as code, and this reads it as text.
-    with open(__file__, encoding="utf-8") as _file:  # noqa: PTH123 (importing pathlib would slow the start)
-        _MODULES = {name: module for module, name in re.findall(r"from (logbridge\S+) import (\w+) as", _file.read())}
+    _MODULES = {
+        name: f"logbridge.{module}"
+        for module, names in {
+            "api.backfill": "backfill",
+            "api.compare": "compare",
+            "api.convert": "convert write",
+            "api.explain": "Explanation Point",
+            "api.inspect": "CurveSummary Inspection RunSummary inspect",
+            "api.read": "read",
+            "api.report": "Failure Report",
+            "api.undo": "purge undo",
+            "api.verify": "verify",
+            "api.view": "Viewer view",
+            "api.why": "FilePlan",
+            "archive.report": "ArchiveReport Row",
+            "comparing.comparison": "Comparison",
+            "comparing.ranking": "ComparedRow",
+            "model.errors": "CredentialsError DestinationError LimitError LogbridgeError"
+            " NoCurvesError SettingsError SourceError",
+            "model.notices": "Notice",
+            "model.observations": "Field Mark Observations Param Records",
+            "model.options": "ReadOptions WriteOptions",
+            "model.plan": "ColumnDecision Plan ResetDecision",
+            "model.run": "Note Run",
+            "model.series": "Series",
+            "model.source": "Source",
+            "readers.base": "Reader",
+            "sync.outcome": "Outcome Removed RunReport",
+            "writers.base": "Attachment Stored Writer",
+        }.items()
+        for name in names.split()
+    }
     __all__ = sorted(_MODULES)
 
     def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from logbridge.api.saving import saves_recipe
 from logbridge.archive.arguments import archive_request
 from logbridge.archive.imported import Imported
 from logbridge.archive.report import ArchiveReport, Row
-from logbridge.archive.schedule import sweep
+from logbridge.archive.schedule import work_through
 from logbridge.archive.tasks import Job, Work
 from logbridge.config.settings import Sources
 from logbridge.model.errors import DestinationError
@@ -34,7 +34,7 @@ def backfill(
     destinations = open_destinations(to, call.options, for_writing=True, dry_run=dry_run)
     work = Import(call, destinations)
     report = ArchiveReport(None if dry_run else work.import_id)
-    sweep(call, work, report, Imported(work, destinations, may_skip=True))
+    work_through(call, work, report, Imported(work, destinations, may_skip=True))
     restarts = (notice for row in report.rows for notice in row.notices if notice.code == "restart-tensorboard")
     report.notices += dict.fromkeys(restarts)
     for destination in () if dry_run or report.stopped else destinations:

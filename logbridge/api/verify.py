@@ -10,7 +10,7 @@ from logbridge.api.saving import saves_recipe
 from logbridge.archive.arguments import archive_request
 from logbridge.archive.imported import Imported
 from logbridge.archive.report import ArchiveReport, Row
-from logbridge.archive.schedule import sweep
+from logbridge.archive.schedule import work_through
 from logbridge.archive.tasks import Job, Work, points_of
 from logbridge.config.settings import Sources
 from logbridge.model.errors import SourceError
@@ -38,7 +38,7 @@ def verify(sources: Sources, to: str | Iterable[str], **settings: Unpack[Archive
     destinations = open_destinations(to, call.options, for_writing=False, dry_run=True)
     unsynced = {stored.location for one in destinations for stored, _ in one.entries() if stored.unsynced}
     work, report = Comparison(call, destinations), ArchiveReport()
-    sweep(call, work, report, Imported(work, destinations, may_skip=False))
+    work_through(call, work, report, Imported(work, destinations, may_skip=False))
     report.unsynced = [row.location for row in report.rows if row.location and row.location in unsynced]
     return report
 

@@ -1,1 +1,1 @@
-"""Finds the runs in a tree of folders, and schedules the work on them."""
+"""Works through all the runs in a tree of folders, in parallel, and remembers what reading them showed."""

@@ -15,7 +15,7 @@ from logbridge.sync.receipt import Entry
 
 
 class Imported:
-    """Each destination is listed once, in the caller's process."""
+    """Asks the destinations' indexes about a job. Each destination is listed once, in the caller's process."""
 
     def __init__(self, work: Work, destinations: Sequence[Destination], may_skip: bool) -> None:
         self._work, self._may_skip = work, may_skip

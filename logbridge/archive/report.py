@@ -25,7 +25,7 @@ class Row:
 
 @dataclass
 class ArchiveReport:
-    """Grows as the work goes on."""
+    """The result of `backfill` or `verify`: a row for each run and destination. It grows as the work goes on."""
 
     import_id: str | None = None
     """What `undo` takes. None where nothing is written."""

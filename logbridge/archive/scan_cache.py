@@ -27,8 +27,8 @@ Key = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Enough to plan with."""
+class Scan:
+    """What reading one group of files showed: enough to schedule it without reading it again."""
 
     points: list[int] = field(default_factory=list)
     """Of each run."""
@@ -48,7 +48,7 @@ class Survey:
 
 
 class ScanCache:
-    """For each kind of entry, one text a job, valid while its files keep their sizes and times."""
+    """Scans, and the summaries of `compare`. An entry holds while its files keep their sizes and times."""
 
     def __init__(self, database: sqlite3.Connection | None = None) -> None:
         self._database = database
@@ -65,17 +65,17 @@ class ScanCache:
             with suppress(sqlite3.Error):
                 self._database.execute("REPLACE INTO scans VALUES (?, ?, ?)", (*key, text))
 
-    def survey_of(self, group: Group) -> Survey | None:
-        if not (text := self.get(key_of("survey", [group]))):
+    def scan_of(self, group: Group) -> Scan | None:
+        if not (text := self.get(key_of("scan", [group]))):
             return None
         fields = json.loads(text)
         if link := fields.pop("link"):
             link = Link(**link | {"spans": {axis: Span(*span) for axis, span in link["spans"].items()}})
         sketches = [Sketch(**one) for one in fields.pop("sketches")]
-        return Survey(**fields, link=link, sketches=sketches)
+        return Scan(**fields, link=link, sketches=sketches)
 
-    def put_survey(self, group: Group, survey: Survey) -> None:
-        self.put(key_of("survey", [group]), json.dumps(survey, default=vars))
+    def put_scan(self, group: Group, scan: Scan) -> None:
+        self.put(key_of("scan", [group]), json.dumps(scan, default=vars))
 
 
 @contextmanager

@@ -1,4 +1,8 @@
-"""Takes every group of an archive through reading, chaining and the call's own work, reading as little as it can."""
+"""Works through an archive in two steps, reading as little as it can.
+
+First each group of files is scanned, unless the cache or a destination knows it already. Then the groups that make one
+job are put together, and the job is imported, verified or summarised.
+"""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +15,7 @@ from logbridge.archive.dispatch import Dispatcher, Task
 from logbridge.archive.labelling import Group, find
 from logbridge.archive.pool import open_pool
 from logbridge.archive.report import FAILED, NOT_A_LOG, ArchiveReport, Row
-from logbridge.archive.scan_cache import ScanCache, Survey, cached_scans
+from logbridge.archive.scan_cache import Scan, ScanCache, cached_scans
 from logbridge.archive.tasks import Job, Work
 from logbridge.loading.continuation import Link, find_chains
 from logbridge.loading.pattern_check import PatternCheck
@@ -41,7 +45,7 @@ class Done(Protocol):
         """The files of the archive that were read into one run with any of these, by origin."""
 
 
-def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Done) -> None:
+def work_through(call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Done) -> None:
     """Fill in the report."""
     with (
         open_pool(call.jobs, call.scheduler, call.executor) as (executor, width),
@@ -55,14 +59,14 @@ def sweep(call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Don
         call.progress(report)
         dispatcher = Dispatcher(executor, width, call.uploads or (UPLOADS if any(work.shared) else width))
         try:
-            _Sweep(call, work, report, imported, dispatcher, cache).run(groups)
+            _Scheduler(call, work, report, imported, dispatcher, cache).run(groups)
         finally:
             report.stopped = dispatcher.stopped and mask_text(dispatcher.stopped)
             report.rows.sort(key=lambda row: row.name)
 
 
 @dataclass
-class _Sweep:
+class _Scheduler:
     """One pass over an archive. Its state lives in the caller's thread alone."""
 
     call: ArchiveRequest
@@ -74,10 +78,10 @@ class _Sweep:
 
     def __post_init__(self) -> None:
         self._unread: deque[Group] = deque()
-        self._unsurveyed: list[tuple[Group, list[Row]]] = []
-        self._waiting: list[tuple[Job, Survey]] = []
+        self._unscanned: list[tuple[Group, list[Row]]] = []
+        self._waiting: list[tuple[Job, Scan]] = []
         self._in_turn: deque[Group] = deque()
-        self._early: dict[Group, tuple[Survey, list[Run]] | None] = {}
+        self._early: dict[Group, tuple[Scan, list[Run]] | None] = {}
         self._originals: dict[tuple[str, str], Group] = {}
         self._neighbours: Counter[tuple[str, ...]] = Counter()
         self._scales: list[tuple[str, dict[str, Scale]]] = []
@@ -95,7 +99,7 @@ class _Sweep:
         for group in groups if self.call.limit else sorted(groups, key=lambda one: (kinds[one.kind], one.kind)):
             self._plan(group)
         self.dispatcher.run(self._next_read)
-        self._settle_unsurveyed()
+        self._settle_unscanned()
         self.dispatcher.run(self._next_read)
         if self.dispatcher.stopped:
             return
@@ -107,10 +111,10 @@ class _Sweep:
     def _plan(self, group: Group) -> None:
         if not self._has_room():
             return
-        if survey := self.cache.survey_of(group):
-            self._admit(Job([group]), survey)
+        if scan := self.cache.scan_of(group):
+            self._admit(Job([group]), scan)
         elif rows := self.imported.unchanged(Job([group])):
-            self._unsurveyed.append((group, rows))
+            self._unscanned.append((group, rows))
             self._runs_found += self.work.runs_in(rows)
             self._patterns.add(group, group.options.patterns)
         else:
@@ -126,12 +130,12 @@ class _Sweep:
         if not self._unread or is_ahead or not self._has_room(len(self._in_turn)):
             return None
         self._in_turn.append(group := self._unread.popleft())
-        return Task(self.work.survey, group, partial(self._surveyed, group), partial(self._unreadable, group))
+        return Task(self.work.scan, group, partial(self._scanned, group), partial(self._unreadable, group))
 
-    def _surveyed(self, group: Group, result: tuple[Survey, list[Run]] | None) -> None:
+    def _scanned(self, group: Group, result: tuple[Scan, list[Run]] | None) -> None:
         """Groups are admitted in a fixed order, so that the same copy of a log names its run every time."""
         if result:
-            self.cache.put_survey(group, result[0])
+            self.cache.put_scan(group, result[0])
         self._early[group] = result
         while self._in_turn and self._in_turn[0] in self._early:
             if result := self._early.pop(first := self._in_turn.popleft()):
@@ -141,45 +145,45 @@ class _Sweep:
         self.report.sources_read += 1
         self._unseen_kinds[group.kind] -= 1
         self._failed(Job([group]), reason)
-        self._surveyed(group, None)
+        self._scanned(group, None)
 
-    def _admit(self, job: Job, survey: Survey) -> None:
+    def _admit(self, job: Job, scan: Scan) -> None:
         (group,) = job.groups
-        self._patterns.add(group, survey.matched)
+        self._patterns.add(group, scan.matched)
         self.report.sources_read += 1
         self._unseen_kinds[group.kind] -= 1
-        self._add([Row(NOT_A_LOG, file, [file], reason=reason) for file, reason in survey.passed.items()])
-        if not survey.points:
-            return self._done(job, [job.row(NOT_A_LOG, reason=survey.reason)])
-        identity = survey.content, str(sorted((group.path_params | group.labels.params).items()))
-        if survey.content and (original := self._originals.setdefault(identity, group)) is not group:
+        self._add([Row(NOT_A_LOG, file, [file], reason=reason) for file, reason in scan.passed.items()])
+        if not scan.points:
+            return self._done(job, [job.row(NOT_A_LOG, reason=scan.reason)])
+        identity = scan.content, str(sorted((group.path_params | group.labels.params).items()))
+        if scan.content and (original := self._originals.setdefault(identity, group)) is not group:
             return self._done(job, self.work.copies(job, f"a copy of {mask_text(str(original.path))}"))
-        self._scales.append((str(group.path), survey.scales))
-        runs = sum(points >= self.work.min_points for points in survey.points)
+        self._scales.append((str(group.path), scan.scales))
+        runs = sum(points >= self.work.min_points for points in scan.points)
         if self.call.limit is not None and self._runs_found + runs > self.call.limit:
             job = replace(job, most_runs=max(0, self.call.limit - self._runs_found))
         self._runs_found += runs
-        may_have_twin = self._twins.add(group, group.kind, group.path_params, survey.sketches)
+        may_have_twin = self._twins.add(group, group.kind, group.path_params, scan.sketches)
         may_have_twin |= any(count for kind, count in self._unseen_kinds.items() if kind != group.kind)
         # Nothing is written while a pattern has yet to match, since it may be mistyped.
-        if not self._patterns.unmatched and not self._link(group, survey) and not may_have_twin:
-            return self._start(job, survey)
-        self._points_held += sum(survey.points) if job.runs else 0
-        return self._waiting.append((job if self._points_held <= HELD_POINTS else replace(job, runs=None), survey))
+        if not self._patterns.unmatched and not self._link(group, scan) and not may_have_twin:
+            return self._start(job, scan)
+        self._points_held += sum(scan.points) if job.runs else 0
+        return self._waiting.append((job if self._points_held <= HELD_POINTS else replace(job, runs=None), scan))
 
-    def _link(self, group: Group, survey: Survey) -> Link | None:
+    def _link(self, group: Group, scan: Scan) -> Link | None:
         """The group's link, if another group could be a part of the same job."""
-        link = survey.link
+        link = scan.link
         return link if link and link.may_chain(self._neighbours[group.folder] > 1) else None
 
-    def _settle_unsurveyed(self) -> None:
+    def _settle_unscanned(self) -> None:
         """An imported log that is not in the cache is read only if another may continue it or be its twin."""
-        links = [(job.groups[0].folder, self._link(job.groups[0], survey)) for job, survey in self._waiting]
+        links = [(job.groups[0].folder, self._link(job.groups[0], scan)) for job, scan in self._waiting]
         continued = {folder for folder, link in links if link and link.begins_late}
-        earlier = {job: self.imported.read_with(job.files, self._files) for job, _ in self._waiting if self._unsurveyed}
+        earlier = {job: self.imported.read_with(job.files, self._files) for job, _ in self._waiting if self._unscanned}
         shared = {origin for files in earlier.values() for origin in files}
         new_kinds = {job.groups[0].kind for job in earlier if self.imported.is_new(job.files)}
-        for group, rows in self._unsurveyed:
+        for group, rows in self._unscanned:
             may_be_twin = new_kinds - {group.kind} or not shared.isdisjoint(map(origin_of, group.files))
             if group.folder in continued or may_be_twin:
                 self._runs_found -= self.work.runs_in(rows)
@@ -191,25 +195,25 @@ class _Sweep:
     def _release_waiting(self) -> None:
         waiting, self._waiting = sorted(self._waiting, key=lambda one: str(one[0].groups[0].path)), []
         linked = []
-        ready: list[tuple[Job, Survey | None]] = []
-        for job, survey in waiting:
-            if link := self._link(job.groups[0], survey):
-                linked.append((job, survey, link))
+        ready: list[tuple[Job, Scan | None]] = []
+        for job, scan in waiting:
+            if link := self._link(job.groups[0], scan):
+                linked.append((job, scan, link))
             else:
-                ready.append((job, survey))
+                ready.append((job, scan))
         for chain in find_chains([link for _, _, link in linked], [job.groups[0].folder for job, _, _ in linked]):
             ready += self._jobs_of_chain([linked[index][:2] for index in chain])
         self._start_with_twins(sorted(ready, key=lambda one: str(one[0].groups[0].path)))
 
-    def _jobs_of_chain(self, launches: list[tuple[Job, Survey]]) -> Iterator[tuple[Job, Survey | None]]:
+    def _jobs_of_chain(self, launches: list[tuple[Job, Scan]]) -> Iterator[tuple[Job, Scan | None]]:
         if len(launches) > 1 and self.call.join:
             yield Job([job.groups[0] for job, _ in launches]), None
             return
-        for job, survey in launches:
+        for job, scan in launches:
             others = {origin_of(file): file for other, _ in launches if other is not job for file in other.files}
-            yield replace(job, beside=others), survey
+            yield replace(job, beside=others), scan
 
-    def _start_with_twins(self, ready: list[tuple[Job, Survey | None]]) -> None:
+    def _start_with_twins(self, ready: list[tuple[Job, Scan | None]]) -> None:
         """Start the jobs, with each second record of a training handed to the job that holds its first."""
         jobs = {job.groups[0]: job for job, _ in ready}
         twins: dict[Group, dict[int, list[tuple[Job, int]]]] = defaultdict(dict)
@@ -217,20 +221,20 @@ class _Sweep:
         for (group, index), (leader, place) in self._twins.leaders(jobs).items():
             twins[leader].setdefault(place, []).append((jobs[group], index))
             elsewhere[group][index] = leader
-        for job, survey in ready:
+        for job, scan in ready:
             group = job.groups[0]
-            if len(elsewhere[group]) == (len(survey.points) if survey else 1):
+            if len(elsewhere[group]) == (len(scan.points) if scan else 1):
                 reason = f"a second record of {mask_text(str(elsewhere[group][0].path))}"
                 self._done(job, self.work.copies(job, reason))
                 continue
             beside = job.beside | {origin_of(file): file for one in elsewhere[group].values() for file in one.files}
             self._start(
-                replace(job, beside=beside, twins=twins[group], joined_elsewhere=frozenset(elsewhere[group])), survey
+                replace(job, beside=beside, twins=twins[group], joined_elsewhere=frozenset(elsewhere[group])), scan
             )
 
-    def _start(self, job: Job, survey: Survey | None) -> None:
-        if survey and max(survey.points) < self.work.min_points:
-            self._done(job, [self.work.too_short(job, "", max(survey.points))])
+    def _start(self, job: Job, scan: Scan | None) -> None:
+        if scan and max(scan.points) < self.work.min_points:
+            self._done(job, [self.work.too_short(job, "", max(scan.points))])
         elif rows := self.imported.unchanged(job):
             self._done(job, rows)
         else:

@@ -1,4 +1,4 @@
-"""What a worker does: read a group of files, or do with the runs of a job what the call is for."""
+"""What a worker does: scan a group of files, or import, verify or summarise the runs of a job."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from logbridge.archive.arguments import ArchiveRequest
 from logbridge.archive.labelling import Group
 from logbridge.archive.path_labels import name_runs
 from logbridge.archive.report import NOT_A_LOG, Row
-from logbridge.archive.scan_cache import Survey
+from logbridge.archive.scan_cache import Scan
 from logbridge.loading.continuation import link_between_groups
 from logbridge.loading.pattern_check import matched_patterns
 from logbridge.loading.trainings import passed_over
@@ -65,7 +65,7 @@ class Job:
 
 
 class Work(ABC):
-    """What the tasks of one call share. It travels to the workers with each of them. It may have no destination."""
+    """What one command does with each job. It is sent to the workers with every task, and may have no destination."""
 
     NO_CHANGE: ClassVar[str]
     """The outcome of a copy of a log that has had its turn."""
@@ -82,21 +82,21 @@ class Work(ABC):
     def take(self, job: Job, runs: list[Run], destinations: list[Destination]) -> list[Row]:
         """Do with a job's runs what the call is for."""
 
-    def survey(self, group: Group) -> tuple[Survey, list[Run]]:
+    def scan(self, group: Group) -> tuple[Scan, list[Run]]:
         """The first task: find out what a group holds."""
         self._enter()
         try:
             runs = _read([group])
         except NoCurvesError as error:
-            return Survey(reason=_why_no_run(group, error), matched=matched_patterns(error.notices)), []
+            return Scan(reason=_why_no_run(group, error), matched=matched_patterns(error.notices)), []
         matched = matched_patterns([notice for run in runs for notice in run.notices])
         passed = {mask_text(one.file): one.reason for one in map(passed_over, runs) if one}
         if not (runs := _trainings(runs)):
-            return Survey(reason=min(passed.values()), matched=matched), []
+            return Scan(reason=min(passed.values()), matched=matched), []
         content = content_of(group.files) if all(file.kind == "file" for file in group.files) else ""
         scales = {name: scale for run in runs for name, scale in scales_of(run).items()}
         link, sketches = link_between_groups(runs, group.options), [*map(sketch_of, runs)]
-        return Survey([*map(points_of, runs)], "", content, matched, link, scales, sketches, passed), runs
+        return Scan([*map(points_of, runs)], "", content, matched, link, scales, sketches, passed), runs
 
     def finish(self, job: Job) -> list[Row]:
         """The second task, once it is known which groups make the job."""

@@ -8,7 +8,7 @@ from logbridge.archive.arguments import ArchiveRequest
 from logbridge.archive.path_labels import UniqueNames
 from logbridge.archive.report import ArchiveReport, Row
 from logbridge.archive.scan_cache import Key, ScanCache, cached_scans, key_of
-from logbridge.archive.schedule import sweep
+from logbridge.archive.schedule import work_through
 from logbridge.archive.tasks import Job, Work
 from logbridge.comparing.summary import CurveFigures, Question, Summary, summarise
 from logbridge.model.run import Run
@@ -34,7 +34,7 @@ def gather(call: ArchiveRequest, question: Question) -> tuple[list[Summary], Arc
     report = ArchiveReport()
     with cached_scans(read_only=False) as cache:
         try:
-            sweep(call, _Summarising(call, question), report, _Remembered(cache, question, call.min_points))
+            work_through(call, _Summarising(call, question), report, _Remembered(cache, question, call.min_points))
         finally:  # after Ctrl-C too
             jobs = [row for row in report.rows if isinstance(row, _Summaries)]
             for job in jobs:

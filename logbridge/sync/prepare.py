@@ -1,4 +1,4 @@
-"""The one stage between a run and every writer: validation, the user's labels, and masking."""
+"""Makes runs ready for any writer: checks them, adds the user's name, tags and params, and masks credentials."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any

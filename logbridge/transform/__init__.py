@@ -1,1 +1,1 @@
-"""Changes to a run on its way to a writer: corrections, thinning, estimated times, masking and attachments."""
+"""Changes to a run on its way to a writer: corrections, checks, thinning, estimated times, masking and attachments."""

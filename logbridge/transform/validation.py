@@ -1,4 +1,4 @@
-"""Brings a run, however it was made, into the form that every writer can rely on."""
+"""Checks a run that a reader or a program made, and puts its names, steps and times into the form that writers need."""
 
 import math
 import os

@@ -11,8 +11,7 @@ import pytest
 from core.places import log
 
 import logbridge
-from logbridge.sync import old_copies as history
-from logbridge.sync import receipt
+from logbridge.sync import old_copies, receipt
 
 
 def lines(first, last, scale=1.0):
@@ -296,7 +295,7 @@ def test_old_copies_are_limited_expire_and_can_be_purged(place, monkeypatch):
     def purge(**settings):
         return logbridge.purge(place.to, out=place.out, **settings)
 
-    monkeypatch.setattr(history, "COPIES_KEPT", 3)
+    monkeypatch.setattr(old_copies, "COPIES_KEPT", 3)
     for steps in range(10, 16):
         place.convert(place.save("a.log", log(steps)))
     copies = purge(dry_run=True)
@@ -304,7 +303,7 @@ def test_old_copies_are_limited_expire_and_can_be_purged(place, monkeypatch):
 
     os.utime(copies[0].location, (0, 0))
     assert purge(older_than=1, dry_run=True) == copies[:1]
-    monkeypatch.setattr(history, "COPIES_KEPT", 10)
+    monkeypatch.setattr(old_copies, "COPIES_KEPT", 10)
     place.convert(place.save("a.log", log(20)))
     assert (len(purge()), purge(), place.lengths()) == (3, [], [20])
     assert [one.action for one in logbridge.undo(place.report.import_id, place.to, out=place.out)] == ["left"]
