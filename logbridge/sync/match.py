@@ -14,7 +14,7 @@ from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError, SourceError
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.sources.layout import is_settings, path_of
+from logbridge.sources.layout import is_settings, path_of, stem
 from logbridge.sync.alignment import align, carries_on
 from logbridge.sync.destination import Destination
 from logbridge.sync.files import (
@@ -109,26 +109,15 @@ class Matcher:
         sources, beside = [*dict.fromkeys(single_files([*files_of(run), *self.request.sources]))], self.request.beside
         if old.files is not None:
             return lost_files(old.files, [*sources, *(beside[one.origin] for one in old.files if one.origin in beside)])
-        # Release 0.1 kept only the main file and one hash of them all, so look for files that give that hash.
-        sources = [
-            *dict.fromkeys([*sources, *files_of(run), *(beside.values() if len(beside) < _MOST_FILES_TRIED else ())])
-        ]
-        records = [FileRecord.of(one) for one in sources]
-        as_then = [old.main if old.main.begins(one) else now for one, now in zip(sources, records, strict=True)]
-        sizes = range(1, len(sources) + 1) if len(sources) <= _MOST_FILES_TRIED else (1, len(sources))
-        tried = (some for choice in (records, as_then) for size in sizes for some in combinations(choice, size))
-        return [] if any(content_of_records(some) == old.content for some in tried) else [FileRecord(length=1)]
+        nearby = [*sources, *files_of(run), *(beside.values() if len(beside) < _MOST_FILES_TRIED else ())]
+        return [] if _gives_content(old, [*dict.fromkeys(nearby)]) else [FileRecord(length=1)]
 
     def _fits(self, run: Run, new: Receipt, entry: Entry) -> bool:
         """For a stored run whose main file, or whose points, the run begins with."""
         old = entry.receipt
         is_apart = is_elsewhere(new, old) or (new.main.hash and not (new.main.origin and old.main.origin))
-        if (
-            is_apart
-            and run.identity
-            and run.identity.basis != "id"
-            and is_twin(run, new, old, not self._lost(run, old))
-        ):
+        has_own_id = run.identity and run.identity.basis == "id"
+        if is_apart and not has_own_id and is_twin(run, new, old, not self._lost(run, old)):
             return False
         # A log that was cut short may since have been filled by another training with the same seed.
         was_cut = old.given and any(one.origin == new.main.origin for one in self._lost(run, old))
@@ -199,6 +188,21 @@ def _sought(files: list[Source]) -> list[FileRecord]:
         *(digest(str(one.path.with_name(one.name))) for one in main if one.path and one.path.name != one.name),
     ]
     return [*map(FileRecord.of, dict.fromkeys(main)), *map(FileRecord, places)]
+
+
+def _gives_content(old: Receipt, sources: list[Source]) -> bool:
+    """Release 0.1 kept only a run's main file and one hash of all its files. Look for files that give that hash."""
+    mains = [one for one in sources if old.main.begins(one)]
+    in_folder = [one for one in sources if any(one.parents == main.parents for main in mains)]
+    of_job = [one for one in in_folder if any(stem(one.name) == stem(main.name) for main in mains)]
+    for pool in (mains, of_job, in_folder, sources):
+        now = [FileRecord.of(one) for one in pool]
+        as_then = [old.main if one in mains else record for one, record in zip(pool, now, strict=True)]
+        sizes = range(1, len(pool) + 1) if len(pool) <= _MOST_FILES_TRIED else [len(pool)]
+        tried = (some for records in (as_then, now) for size in sizes for some in combinations(records, size))
+        if any(content_of_records(some) == old.content for some in tried):
+            return True
+    return False
 
 
 def _has_same_points(run: Run, old: Receipt) -> bool:
