@@ -9,11 +9,12 @@ from logbridge.archive.report import FAILED, ArchiveReport
 from logbridge.comparing import figure
 from logbridge.comparing.comparison import Comparison
 from logbridge.comparing.gathering import gather
+from logbridge.comparing.grouping import grouped
 from logbridge.comparing.metrics import choose_metrics, glob_of
 from logbridge.comparing.options import COMPARING, SEARCHING, CompareOptions
-from logbridge.comparing.params import filtered, grouped, parse_test
+from logbridge.comparing.params import filtered, parse_test
 from logbridge.comparing.ranking import ranked
-from logbridge.comparing.remarks import about_runs, about_sources
+from logbridge.comparing.remarks import about_flags, about_runs, about_sources
 from logbridge.comparing.summary import Question
 from logbridge.config.settings import Sources, options_from
 from logbridge.config.values import require_known
@@ -40,11 +41,11 @@ def compare(sources: Sources, **settings: Unpack[CompareSettings]) -> Comparison
     if report.stopped or not runs:
         raise _why_no_runs(report)
 
-    notices = list(about_sources(report.rows))
+    notices = [*about_sources(report.rows), *about_flags(runs, asked.show)]
     runs = filtered(runs, asked.where)
     metrics = choose_metrics(runs, asked.metrics, asked.select)
-    groups, varying = grouped(runs, asked.over, notices) if asked.over else ([[run] for run in runs], None)
-    rows, params = ranked(groups, metrics, bool(asked.select), varying, asked.show)
+    groups = grouped(runs, asked.over, notices) if asked.over else [[run] for run in runs]
+    rows, params = ranked(groups, metrics, bool(asked.select), bool(asked.over), asked.show)
     failures = {row.name: row.reason or "" for row in report.rows if row.outcome == FAILED}
     select = next(iter(metrics)) if asked.select else None
     comparison = Comparison(rows, metrics, params, select, [*asked.over], notices, failures)

@@ -4,6 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -33,7 +34,7 @@ class Group(finding.FileGroup):
     found_at: PurePosixPath
     """`path` before it was made unique."""
 
-    @property
+    @cached_property
     def path_params(self) -> dict[str, Any]:
         """The params that reading will take from its path. A rename that changes them changes the run."""
         return params_of(self.files) | from_paths(self.files, self.options.path_params)

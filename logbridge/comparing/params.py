@@ -1,4 +1,4 @@
-"""What the params of runs are used for: filtering, grouping, and telling rows apart."""
+"""What the params of runs are used for: filtering, and telling rows apart."""
 
 import json
 import operator
@@ -10,18 +10,24 @@ from typing import Any
 
 from logbridge.comparing.summary import Summary
 from logbridge.model.errors import SettingsError
-from logbridge.model.notices import Notice
 from logbridge.transform.names import listed
 
 _TEST = re.compile(r"\s*(.+?)\s*(!=|<=|>=|==|=|<|>)\s*(.*?)\s*", re.DOTALL)
 _ORDERS: dict[str, Callable[[float, float], bool]] = {"<": operator.lt, "<=": operator.le}
 _ORDERS |= {">": operator.gt, ">=": operator.ge}
-# Params that say where or when a run took place, and not what it did.
-_INCIDENTAL = re.compile(
-    r"(?i)(.*[._/-])?((out(put)?|log(ging|s)?|save|work|run|exp(eriment)?|ckpt|checkpoints?|results?|job|tensorboard|wandb)"
-    r"[._-]?(dir(ectory)?|path|folder|file|name|id)|out(put)?|uuid|pid|port|host(name)?|date|timestamp|start_time|dist_url)"
-    r"|name|id"
+_CONSTANTS = {"true": "true", "false": "false", "none": "null", "null": "null"}
+
+OCCASION = re.compile(
+    r"(?i)(.*[._/-])?((run|job|wandb)[._-]?id|uuid|pid|port|host(name)?|timestamp|dist_url)|(.*\.)?(date|start_time)"
 )
+"""Params that say when or on which machine a run took place."""
+PLACE = re.compile(
+    r"(?i)(.*[._/-])?((out(put)?|log(ging|s)?|save|work|run|results?|job|tensorboard|wandb)[._-]?"
+    r"(dir(ectory)?|path|folder|file|name)|(exp(eriment)?|ckpt|checkpoints?)[._-]?(dir(ectory)?|folder))|out(put)?"
+)
+"""Params that say where a run's output goes."""
+LABEL = re.compile(r"(?i)(.*[._/-])?(exp(eriment)?|ckpt|checkpoints?)[._-]?(path|file|name|id)|name|id")
+"""Params that may name one run, or else a model or an experiment."""
 
 
 def text_of(value: Any) -> str:
@@ -43,41 +49,13 @@ def filtered(runs: list[Summary], tests: Iterable[str]) -> list[Summary]:
     kept = list(zip(runs, facts, strict=True))
     for text in tests:
         name, relation, wanted = parse_test(text)
-        names = _meant(name, facts, "--where")
-        values = [next((known[one] for one in names if one in known), None) for _, known in kept]
-        kept = [pair for pair, value in zip(kept, values, strict=True) if _holds(value, relation, wanted)]
+        names = meant(name, facts, "--where")
+        values = [[known[one] for one in names if one in known][:1] for _, known in kept]
+        kept = [pair for pair, found in zip(kept, values, strict=True) if _holds(found, relation, wanted)]
         if not kept:
-            seen = dict.fromkeys(text_of(value) for value in values if value is not None)
+            seen = dict.fromkeys(text_of(value) for found in values for value in found)
             raise SettingsError(f"no run is left by --where '{text}': {name} is {listed(seen) or 'not set'}")
     return [run for run, _ in kept]
-
-
-def grouped(runs: list[Summary], over: Sequence[str], notices: list[Notice]) -> tuple[list[list[Summary]], set[str]]:
-    """Groups of runs that differ only in the params of `over`, and the params that vary within a group."""
-    names = {one for name in over for one in _meant(name, [run.params for run in runs], "--over")}
-    repeats = [run for run in runs if names & run.params.keys()]
-    if incidental := [name for name in differing([run.params for run in repeats]) if _INCIDENTAL.fullmatch(name)]:
-        incidental = [name for name in incidental if name not in names and _is_unique(name, repeats)]
-    if incidental:
-        message = f"that these params only say where or when a run took place: {listed(incidental)}"
-        notices.append(Notice("guessed", message, code="incidental-params"))
-    varying = names | {*incidental}
-    groups: dict[object, list[Summary]] = defaultdict(list)
-    for run in runs:
-        fixed = frozenset((name, _identity(value)) for name, value in run.params.items() if name not in varying)
-        groups[fixed if names & run.params.keys() else run.name].append(run)
-    for group in groups.values():
-        if len({tuple(_identity(run.params.get(name)) for name in sorted(names)) for run in group}) < len(group):
-            message = (
-                f"{listed((run.name for run in group), 4)} are averaged, though some have the same {listed(over)}:"
-                " if they differ in something that their logs do not state, add it with --path-params"
-            )
-            notices.append(Notice("info", message, code="repeated-in-group"))
-    if len(groups) == len(runs) > 1:
-        others = [name for name in differing([run.params for run in repeats]) if name not in varying]
-        advice = f"; --drop-param sets aside any of {listed(others)}" if others else ""
-        notices.append(Notice("info", f"no two runs differ only in {listed(over)}{advice}", code="nothing-grouped"))
-    return list(groups.values()), varying
 
 
 def differing(params: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -85,19 +63,13 @@ def differing(params: Sequence[Mapping[str, Any]]) -> list[str]:
     values: dict[str, Counter[object]] = defaultdict(Counter)
     for some in params:
         for name, value in some.items():
-            values[name][_identity(value)] += 1
+            values[name][identity(value)] += 1
     names = [name for name, seen in values.items() if len(seen) > 1 or seen.total() < len(params)]
-    return sorted(
-        names, key=lambda name: (bool(_INCIDENTAL.fullmatch(name)), len(values[name]) < 2, -values[name].total())
-    )
+    incidental = {name for name in names if any(kind.fullmatch(name) for kind in (OCCASION, PLACE, LABEL))}
+    return sorted(names, key=lambda name: (name in incidental, len(values[name]) < 2, -values[name].total()))
 
 
-def _is_unique(name: str, runs: list[Summary]) -> bool:
-    values = [_identity(run.params[name]) for run in runs if name in run.params]
-    return 1 < len(values) == len({*values})
-
-
-def _meant(name: str, facts: Sequence[Mapping[str, Any]], flag: str) -> list[str]:
+def meant(name: str, facts: Sequence[Mapping[str, Any]], flag: str) -> list[str]:
     """`seed` also means `train.seed`, after the param of just that name."""
     known = dict.fromkeys(one for some in facts for one in some)
     if found := sorted((one for one in known if f".{one}".lower().endswith(f".{name}".lower())), key=name.__ne__):
@@ -106,10 +78,12 @@ def _meant(name: str, facts: Sequence[Mapping[str, Any]], flag: str) -> list[str
     raise SettingsError(f"{flag}: no run has a param called '{name}': {advice}")
 
 
-def _identity(value: Any) -> object:
-    """Equal for `0.1`, `1e-1` and the text that a tracker made of either."""
-    number = _number(value)
-    return text_of(value) if number is None or not abs(number) < 2**53 else number
+def identity(value: Any) -> object:
+    """Equal for `0.1`, `1e-1` and the text that a tracker made of either, and likewise for `True` and `None`."""
+    if (number := _number(value)) is not None and abs(number) < 2**53:
+        return number
+    text = text_of(value)
+    return _CONSTANTS.get(text.lower(), text)
 
 
 def _number(value: Any) -> float | None:
@@ -119,9 +93,9 @@ def _number(value: Any) -> float | None:
         return None
 
 
-def _holds(value: Any, relation: str, wanted: str) -> bool:
+def _holds(found: list[Any], relation: str, wanted: str) -> bool:
+    """`found` is the run's value, or is empty if it has none."""
     if relation in _ORDERS:
-        return (number := _number(value)) is not None and _ORDERS[relation](number, float(wanted))
-    text, wanted = (text_of(value), wanted.lower() if isinstance(value, bool) else wanted)
-    is_equal = value is not None and (_identity(value) == _identity(wanted) or fnmatchcase(text, wanted))
+        return any(number is not None and _ORDERS[relation](number, float(wanted)) for number in map(_number, found))
+    is_equal = any(identity(value) == identity(wanted) or fnmatchcase(text_of(value), wanted) for value in found)
     return is_equal != (relation == "!=")

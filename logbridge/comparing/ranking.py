@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -28,6 +28,8 @@ class ComparedRow:
     """By name: `best`, `best_step` and `last`. A group has `best_mean`, `best_std`, `last_mean`, `last_std` and `n`."""
     runs: list[str]
     """The names of the runs that the row stands for."""
+    measured: dict[str, int] = field(default_factory=dict)
+    """How many of those runs have each metric."""
 
     @property
     def n(self) -> int:
@@ -35,18 +37,20 @@ class ComparedRow:
 
 
 def ranked(
-    groups: list[list[Summary]], metrics: Directions, is_selected: bool, varying: set[str] | None, show: tuple[str, ...]
+    groups: list[list[Summary]], metrics: Directions, is_selected: bool, is_grouped: bool, show: tuple[str, ...]
 ) -> tuple[list[ComparedRow], list[str]]:
-    """The rows, and the params that they show. `varying` is None unless runs are grouped."""
-    params = [{name: one for name, one in group[0].params.items() if name not in (varying or ())} for group in groups]
+    """The rows, and the params that they show."""
+    params = [group[0].params for group in groups]
     known = dict.fromkeys(name for some in params for name in some)
     shown = [*{name: None for glob in show for name in known if fnmatchcase(name, glob)}] if show else differing(params)
     rows = []
     for group, own in zip(groups, params, strict=True):
         figures = [figures_of(run, metrics, is_selected) for run in group]
-        cells = figures[0] if varying is None else {name: _averaged([one[name] for one in figures]) for name in metrics}
+        cells = {name: _averaged([one[name] for one in figures]) for name in metrics} if is_grouped else figures[0]
         names = [run.name for run in group]
-        rows.append(ComparedRow(_shared(names), _status(group), {k: own[k] for k in shown if k in own}, cells, names))
+        measured = {name: sum(name in run.curves for run in group) for name in metrics}
+        chosen = {name: own[name] for name in shown if name in own}
+        rows.append(ComparedRow(_shared(names), _status(group), chosen, cells, names, measured))
 
     def costs(row: ComparedRow) -> list[float]:
         # With `select`, not even a tie is decided by the other metrics.

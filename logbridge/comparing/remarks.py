@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from logbridge.archive.report import NOT_A_LOG, Row
 from logbridge.comparing.gathering import COPY
@@ -19,6 +20,19 @@ def about_sources(rows: list[Row]) -> Iterator[Notice]:
         yield Notice("dropped", f"not compared: {listed(copies, 3)}", count=len(copies), code="copied-runs")
     if others := [row.name for row in rows if row.outcome == NOT_A_LOG]:
         yield Notice("dropped", f"no run in {listed(others, 3)}", count=len(others), code="without-runs")
+
+
+def about_flags(runs: list[Summary], show: tuple[str, ...]) -> Iterator[Notice]:
+    """The corrections and `--show` globs that match in no run."""
+    misses = Counter(miss for run in runs for miss in dict.fromkeys(map(tuple, run.unmatched)))
+    for code, message in (miss for miss, count in misses.items() if count == len(runs)):
+        if code == "no-such-curve":
+            yield Notice("info", message, code="no-such-curve")
+        else:
+            yield Notice("info", message, code="no-such-param")
+    for glob in show:
+        if not any(fnmatchcase(name, glob) for run in runs for name in run.params):
+            yield Notice("info", f"no param matches '{glob}'", code="no-such-param")
 
 
 def about_runs(runs: list[Summary], metrics: Directions, is_selected: bool) -> Iterator[Notice]:

@@ -53,6 +53,8 @@ class Summary:
     """The names that curves had before `--names common`."""
     percentages: list[str]
     """The curves that it divided by 100, by those names."""
+    unmatched: list[tuple[str, str]]
+    """The code and message of each notice that a correction matched nothing."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Summary":
@@ -83,7 +85,9 @@ def summarise(run: Run, question: Question) -> Summary:
     reported = {notice.code: (notice.sample or "").split("\n") for notice in run.notices}
     printed = {new: old for old, _, new in (pair.partition("\t") for pair in reported.get("common-names", ()))}
     facts = (run.name, run.status, run.step_from, run.params, run.tags)
-    return Summary(*facts, curves, steps, scales_of(run), printed, reported.get("percentages-to-fractions", []))
+    percentages = reported.get("percentages-to-fractions", [])
+    unmatched = [(one.code, one.message) for one in run.notices if one.code in ("no-such-curve", "no-such-param")]
+    return Summary(*facts, curves, steps, scales_of(run), printed, percentages, unmatched)
 
 
 def split_of(name: str) -> str | None:

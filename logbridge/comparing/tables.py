@@ -113,7 +113,11 @@ def _metric_columns(comparison: Comparison, name: str) -> list[Column]:
     winners = frozenset(index for index, value in enumerate(values) if value == top)
     title, decimals = plain(name) + f" ({better})" * is_ranked, _decimals(known)
     if comparison.over:
-        return [Column(title, [_spread(row, name, decimals) for row in rows], True, winners)]
+        best = Column(title, [_spread(row, name, "best", decimals) for row in rows], True, winners)
+        if is_ranked or all(row.metrics[name]["n"] == row.measured[name] for row in rows):
+            return [best]
+        decimals = _decimals([one for row in rows if (one := row.metrics[name]["last_mean"]) is not None])
+        return [best, Column("last", [_spread(row, name, "last", decimals) for row in rows], True)]
     best = Column(title, [_number(value, decimals) for value in values], True, winners)
     steps = Column("step", [_number(row.metrics[name]["best_step"], 0) for row in rows], True)
     last = Column("last", [_number(row.metrics[name]["last"], decimals) for row in rows], True)
@@ -137,8 +141,9 @@ def _number(value: float | None, decimals: int) -> str:
     return "NaN" if math.isnan(value) else text if is_legible else f"{value:.{_DIGITS}g}"
 
 
-def _spread(row: ComparedRow, name: str, decimals: int) -> str:
-    mean, spread, count = (row.metrics[name][kind] for kind in ("best_mean", "best_std", "n"))
+def _spread(row: ComparedRow, name: str, kind: str, decimals: int) -> str:
+    mean, spread = row.metrics[name][f"{kind}_mean"], row.metrics[name][f"{kind}_std"]
+    count = row.metrics[name]["n"] if kind == "best" else row.measured[name]
     text = _number(mean, decimals)
     if spread is not None:
         text += f" ± {spread:.{decimals}f}" if 10.0**-decimals <= spread < 1e7 and decimals <= 6 else f" ± {spread:.2g}"

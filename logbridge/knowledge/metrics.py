@@ -32,6 +32,11 @@ _DIRECTIONS: list[tuple[Direction | None, frozenset[str]]] = [
     ),
 ]
 _FILLERS = word_set("epoch metrics metric rollout charts pct percent")  # `epoch_accuracy`, `metrics/precision`
+_AVERAGES = word_set("macro micro weighted mean avg average")
+_AMOUNTS = word_set(
+    "count counts num sum size len length step steps iter iters bits thr thresh threshold gap diff delta time ms sec "
+    "secs seconds std var"
+)
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\.?\d+|[^\W\d_A-Za-z]+")
 _LEADING_SPLIT = re.compile(r"([^\W_]+)[/_](.+)")
 
@@ -91,10 +96,20 @@ def direction(name: str) -> Direction | None:
 
 @lru_cache(maxsize=65536)
 def most_as_fraction(name: str) -> float | None:
-    """For a proportion such as `val/acc` or `mmlu_acc`, the highest value that is not a percentage."""
-    metric = parsed(name).metric or _metrics().get(_key(re.split(r"[/_. ]", name)[-1]))
+    """For a proportion such as `val/acc`, `mmlu_acc` or `f1_macro`, the highest value that is not a percentage."""
+    metric = parsed(name).metric or _metrics().get(_key(re.split(r"[/_. ]", name)[-1])) or _qualified(name)
     is_other = has_word(name, LOSSES) or "grad" in words(name) or name.startswith("best_step/")
     return metric.most if metric and not is_other else None
+
+
+def _qualified(name: str) -> Metric | None:
+    """The proportion that a longer name such as `recall@10`, `acc_norm` or `F1/macro` is a kind of."""
+    parts = [part for part in name.split("/") if part.lower() not in SPLITS and part.lower() not in _AVERAGES]
+    tokens = [token.lower() for token in _TOKEN.findall(parts[-1])] if parts else []
+    phrases = ("".join(tokens[at : at + length]) for length in (3, 2, 1) for at in range(len(tokens) - length + 1))
+    found = [metric for phrase in phrases if (metric := _metrics().get(phrase))]
+    is_proportion = all(metric.most for metric in found) and _AMOUNTS.isdisjoint(tokens)
+    return next((metric for metric in found if is_proportion and metric.better == direction(name)), None)
 
 
 def _key(name: str) -> str:

@@ -26,24 +26,29 @@ def restep(run: Run, options: ReadOptions) -> Run:
     if other_counter is None and options.step_scale == 1 and options.step_offset == 0:
         return run
     notices = list(run.notices)
-    count = None
-    if other_counter == "epoch":
-        count = _epochs(run, notices, whole=options.step_scale == 1)
+    usual: Counter | None = None
+    own: dict[str, Counter | None] = {}
+    if other_counter == "epoch" and (epochs := _epoch_curve(run)):
+        usual = _whole_epochs(epochs, run) if options.step_scale == 1 else _reached(epochs)
+        own = _on_another_axis(run, epochs, usual, notices)
+    elif other_counter == "epoch":
+        _require_steps_are_epochs(run, notices)
     elif other_counter:
-        count = _counter(run, other_counter)
+        usual = _counter(run, other_counter)
 
-    def unrounded(steps: Ints) -> Floats:
+    def unrounded(steps: Ints, name: str) -> Floats:
+        count = own.get(name, usual)
         return (count(steps) if count else steps.astype(np.float64)) * options.step_scale
 
-    def move(steps: Ints) -> Ints:
-        scaled = np.floor(unrounded(steps) + 0.5)
+    def move(steps: Ints, name: str = "") -> Ints:
+        scaled = np.floor(unrounded(steps, name) + 0.5)
         if (np.abs(scaled) + abs(options.step_offset) > LAST_STEP).any():
             raise SourceError(f"{run.source}: the corrected steps are too large to store")
-        return (scaled.astype(np.int64) if count or options.step_scale != 1 else steps) + options.step_offset
+        return (scaled.astype(np.int64) if usual or options.step_scale != 1 else steps) + options.step_offset
 
     averages = options.reduce == "mean"
     series = {
-        name: _one_at_each(move(curve.steps), curve, averages and name != other_counter and not _is_epoch(name))
+        name: _one_at_each(move(curve.steps, name), curve, averages and name != other_counter and not _is_epoch(name))
         for name, curve in run.series.items()
     }
     notes = [n if n.step is None else replace(n, step=int(move(np.array([n.step]))[0])) for n in run.notes]
@@ -52,7 +57,7 @@ def restep(run: Run, options: ReadOptions) -> Run:
         message = f"points that share a step are replaced by their mean, which leaves {lost:,} fewer"
         notices.append(Notice("info", message, count=lost, code="averaged-steps"))
     elif lost:
-        rounded = any((unrounded(curve.steps) % 1).any() for curve in run.series.values())
+        rounded = any((unrounded(curve.steps, name) % 1).any() for name, curve in run.series.items())
         advice = "try a larger --step-scale" if rounded else "--reduce mean would average them"
         message = f"{lost:,} points that share a step with a later one; {advice}"
         notices.append(Notice("dropped", message, count=lost, code="merged-steps"))
@@ -77,31 +82,76 @@ def _reached(curve: Series) -> Counter:
     return lambda steps: curve.values[np.maximum(np.searchsorted(curve.steps, steps, "right") - 1, 0)]
 
 
-def _epochs(run: Run, notices: list[Notice], whole: bool) -> Counter | None:
-    """Maps steps to epochs. None if the steps are epochs already. With `whole`, 0.3 is a part of epoch 1."""
+def _epoch_curve(run: Run) -> Series | None:
     curves = [curve.take(np.isfinite(curve.values)) for name, curve in run.series.items() if _is_epoch(name)]
-    if curve := max(curves, key=len, default=None):
-        return _whole_epochs(curve) if whole else _reached(curve)
+    return max(curves, key=len, default=None)
+
+
+def _require_steps_are_epochs(run: Run, notices: list[Notice]) -> None:
     printed = run.identity.series if run.identity else run.series  # from before `--names common`
     is_keras = any(name.rpartition("/")[2] == "epoch_loss" for name in printed) and not run.step_from
     if is_keras or _is_epoch(run.step_from or ""):
-        return None
+        return
     if run.step_from in _UNNAMED_AXES and (np.diff(max(run.series.values(), key=len).steps) == 1).all():
         notices.append(Notice("guessed", "that the source has one row for each epoch", code="rows-as-epochs"))
-        return None
+        return
     counted = f"it counts by {run.step_from}, and has" if run.step_from else "it has"
     raise SourceError(f"{run.source}: --step-from epoch finds no epochs; {counted} {listed(run.series)}")
 
 
-def _whole_epochs(curve: Series) -> Counter:
-    """Epochs that are in proportion to the steps also place what was measured between them, such as an evaluation."""
+def _on_another_axis(run: Run, epochs: Series, usual: Counter, notices: list[Notice]) -> dict[str, Counter | None]:
+    """In a tracker each curve has its own steps. Maps those that count otherwise than the curve of epochs does."""
+    last = np.ceil(epochs.values.max())
+    if (abs(epochs.steps - epochs.values) <= 1).all() and len(epochs) > 1:
+        by_step = {name: curve for name, curve in run.series.items() if len(curve) and curve.steps[-1] > 2 * (last + 1)}
+        if not by_step:
+            return {}
+        first, end = epochs.values[0], max(curve.steps[-1] for curve in by_step.values())
+        message = f"that the steps of {listed(by_step)} are spread evenly over the epochs"
+        notices.append(Notice("guessed", message, count=len(by_step), code="steps-over-epochs"))
+        count = last - first + 1
+        return dict.fromkeys(by_step, lambda steps: first + np.maximum(np.ceil(steps * count / end) - 1, 0))
+    by_epoch = [
+        name
+        for name, curve in run.series.items()
+        if len(curve)
+        and max(1, last / 2) <= curve.steps[-1] <= last + 1 <= epochs.steps[-1] / 2
+        and len(np.unique(usual(curve.steps))) < max(2, len(curve))
+    ]
+    if by_epoch:
+        message = f"that the steps of {listed(by_epoch)} are epochs already"
+        notices.append(Notice("guessed", message, count=len(by_epoch), code="steps-as-epochs"))
+    return dict.fromkeys(by_epoch)
+
+
+def _whole_epochs(curve: Series, run: Run) -> Counter:
+    """Also places what was measured between the points of the curve of epochs. 0.3 is a part of epoch 1."""
     reached = _reached(Series(curve.steps, np.ceil(curve.values.round(3))))
     if len(curve) < 2 or curve.steps[0] <= 0 or curve.values[-1] <= 0:
         return reached
+    is_one_each = not (curve.values % 1).any() and (np.diff(curve.values) > 0).all()
     rate = curve.values[-1] / curve.steps[-1]
-    if not np.allclose(curve.steps * rate, curve.values, rtol=0, atol=_EPOCH_ROUNDING):
-        return reached
-    return lambda steps: np.where(np.isin(steps, curve.steps), reached(steps), np.ceil(steps * rate - _EPOCH_ROUNDING))
+    is_proportional = np.allclose(curve.steps * rate, curve.values, rtol=0, atol=_EPOCH_ROUNDING)
+    if is_proportional and not (is_one_each and curve.values[0] == 0):
+        return lambda steps: np.where(
+            np.isin(steps, curve.steps), reached(steps), np.ceil(steps * rate - _EPOCH_ROUNDING)
+        )
+    before = curve.steps[0] - min(one.steps[0] for one in run.series.values() if len(one))
+    after = max(one.steps[-1] for one in run.series.values() if len(one)) - curve.steps[-1]
+    return _ended(curve) if is_one_each and before >= max(after, 1) else reached
+
+
+def _ended(curve: Series) -> Counter:
+    """Maps steps to epochs, given the step at which some epochs ended."""
+    rate = (curve.values[-1] - curve.values[0]) / (curve.steps[-1] - curve.steps[0])
+    first = max(0, 2 * curve.values[0] - curve.values[1] + 1)
+
+    def count(steps: Ints) -> Floats:
+        beyond = steps - np.clip(steps, curve.steps[0], curve.steps[-1])
+        epochs: Floats = np.ceil((np.interp(steps, curve.steps, curve.values) + beyond * rate).round(9))
+        return np.maximum(epochs, first)
+
+    return count
 
 
 def _is_epoch(name: str) -> bool:

@@ -190,3 +190,34 @@ def test_the_steps_of_keras_event_files_are_epochs(examples):
     logbridge.write(Run("a", {"epoch_loss": Series([0, 1, 2], [3, 2, 1])}), to="tensorboard")
     [run] = logbridge.read("runs/a", step_from="epoch", names="common")
     assert (run.step_from, points(run, "loss")) == ("epoch", {0: 3, 1: 2, 2: 1})
+
+
+def by_epoch(**series):
+    [run] = correct([Run("a", series)], ReadOptions(step_from="epoch", reduce="mean"))
+    return run
+
+
+@pytest.mark.parametrize("epoch", [Series(range(1, 13), [1] * 4 + [2] * 4 + [3] * 4), Series([1, 2, 3], [1, 2, 3])])
+def test_curves_by_epoch_and_by_step_meet(epoch):
+    run = by_epoch(epoch=epoch, loss=Series(range(1, 13), range(12)), acc=Series([1, 2, 3], [4, 5, 6]))
+    assert (points(run, "loss"), points(run, "acc")) == ({1: 1.5, 2: 5.5, 3: 9.5}, {1: 4, 2: 5, 3: 6})
+    assert [notice.kind for notice in run.notices] == ["guessed", "info"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("marks", [[300, 600, 900], [1, 301, 601]])
+def test_an_epoch_may_be_logged_at_its_first_or_last_step(first, marks):
+    run = by_epoch(epoch=Series(marks, range(first, first + 3)), loss=Series(range(100, 901, 100), range(9)))
+    assert points(run, "loss") == {first: 1, first + 1: 4, first + 2: 7}
+
+
+@pytest.mark.parametrize(
+    ("value", "names"),
+    [
+        (0.5, "val_f1_macro val/rouge1 eval/rougeLsum val/recall@10 acc_norm F1/macro val/mAP75 val/ndcg@5"),
+        (50, "acc_steps acc_reward iou_threshold f1_loss_mean acc_std recall_time precision_bits"),
+    ],
+)
+def test_longer_names_of_proportions_are_percentages_too(value, names):
+    run = corrected({name: [50] for name in names.split()}, names="common")
+    assert {name: curve.values[0] for name, curve in run.series.items()} == dict.fromkeys(run.series, value)

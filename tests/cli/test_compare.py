@@ -90,7 +90,7 @@ def test_groups_have_a_mean_and_a_sample_deviation(sweep):
 
 
 def test_doubtful_groups_are_reported(sweep):
-    assert "repeated-in-group" in messages(compare(over="seed", drop_params="lr"))
+    assert "repeated-in-group" in messages(compare(over="seed", drop_params=["lr", "*_dir"]))
     assert "lr" in messages(compare(over="seed", where="seed=1"))["nothing-grouped"]
 
 
@@ -213,3 +213,49 @@ def test_the_readme_shows_what_its_command_prints(cli):
     readme = (Path(__file__).parents[2] / "README.md").read_text()
     [command] = [line for line in readme.splitlines() if line.startswith("logbridge compare")]
     assert cli(*command.split()[1:]).stdout in readme
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "seeds", "groups"),
+    [
+        ("name", "resnet vit", "12", "0 1"),
+        ("name", "vit_s1 vit_s2 cnn_s1 cnn_s2", "1212", "01 23"),
+        ("name", "v1 v1 v2 v2", "1212", "01 23"),
+        ("name", "a_20240601-0930 a_20240601-0941", "12", "01"),
+        ("model", "v1 v2", "12", "0 1"),
+        ("checkpoint_path", "a.pt b.pt", "11", "0 1"),
+        ("pretrained_ckpt_dir", "a b", "12", "0 1"),
+        ("split_file", "lr0.1_seed1.txt lr0.1_seed2.txt", "12", "01"),
+        ("data_seed", "1 2", "12", "01"),
+        ("output_dir", "x7 k2 p9", "123", "012"),
+        ("output_dir", "vit/1 vit/2 cnn/1", "121", "01 2"),
+        ("output_dir", "vit vit cnn", "123", "01 2"),
+        ("host", "a a b", "123", "012"),
+    ],
+)
+def test_a_param_is_passed_over_only_if_it_follows_the_seed_or_is_a_place(examples, name, values, seeds, groups):
+    for n, (value, seed) in enumerate(zip(values.split(), seeds, strict=True)):
+        store(Run(str(n), {"val/loss": Series([1], [n])}, {"seed": int(seed), name: value}))
+    assert ["".join(row.runs) for row in compare(over="seed").rows] == groups.split()
+
+
+def test_models_may_share_their_places_and_spell_constants_differently(examples):
+    for n, (amp, aug) in enumerate([(True, None), ("True", "None"), (False, "flip"), ("false", "flip")]):
+        params = {"seed": n % 2, "amp": amp, "aug": aug, "output_dir": f"out/seed{n % 2}"}
+        store(Run(str(n), {"val/loss": Series([1], [n])}, params))
+    comparison = compare(over="seed")
+    assert ([row.runs for row in comparison.rows], comparison.params) == ([["0", "1"], ["2", "3"]], ["amp", "aug"])
+    assert [row.run for row in compare(where="aug=None").rows] == ["0", "1"]
+
+
+def test_a_group_shows_the_last_value_of_a_test_that_ran_once(examples, cli):
+    for seed, score in enumerate([0.25, 0.75, None]):
+        test = {"test/acc": Series([2], [score])} if score else {}
+        store(Run(str(seed), {"val/loss": Series([1, 2], [seed, 9])} | test, {"seed": seed}))
+    assert "0.5 ± 0.4 (n=2)" in cli("compare", "logs", "--select", "val/loss", "--over", "seed").stdout
+
+
+def test_flags_that_match_in_no_run_are_reported(sweep):
+    for _ in ("read", "cached"):
+        found = compare(show="zz", scale={"yy": 2}, drop_params="xx", path_params=["w{w}", "a{n}"]).notices
+        assert sorted(one.message.split("'")[1] for one in found) == ["w{w}", "xx", "yy", "zz"]

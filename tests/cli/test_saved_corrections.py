@@ -132,3 +132,21 @@ def test_python_values_are_saved_as_a_recipe_spells_them(log):
     [first] = logbridge.read(log("a.log"), save_recipe=True, **settings)
     [again] = logbridge.read("a.log")
     assert (again.start_time, [*again.series]) == (first.start_time, ["train/loss", "val/acc"])
+
+
+@pytest.mark.parametrize(("older", "newer"), [("logs/a/x.log", "logs"), ("logs/a/x.log", "logs/a"), ("logs", "logs")])
+def test_saved_flags_win_over_what_was_saved_before(log, older, newer):
+    log("logs/a/x.log"), log("logs/logbridge.toml", '[path."/a"]\ntz = "UTC"\n')
+    logbridge.read(older, step_offset=100, scale={"val/acc": 100}, rename={"val/acc": "old"}, save_recipe=True)
+    logbridge.read(newer, step_offset=5, scale={"acc": 10}, rename={"val/*": "new/*"}, save_recipe=True)
+    curve = logbridge.read(newer)[0].series["new/acc"]
+    assert (curve.steps[0], curve.values[0]) == (6, 5)
+
+
+def test_the_report_says_what_a_rerun_would_lack(cli, log):
+    log("logs/a/x.log"), log("logs/a/b/logbridge.toml", "")
+    log("logs/logbridge.toml", '[path."/a"]\n[path."*.log"]\nstep_offset = 1\n[path."*.out"]\nstep_offset = 2\n')
+    output = cli("convert", "logs/a", "--to", "csv", "--step-offset", "5", "--best", "--save-recipe").output
+    lines = [line for line in output.splitlines() if "not all was saved" in line]
+    for line, subject in zip(lines, ['"*.log"', "b/logbridge.toml", "hold --best, which"], strict=True):
+        assert subject in line
