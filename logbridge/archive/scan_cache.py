@@ -20,7 +20,7 @@ from logbridge.sync.receipt import release
 from logbridge.sync.request import changed_options
 from logbridge.transform.scales import Scale
 
-_FILE_NAME = "scans-3.sqlite"
+_FILE_NAME = "scans-4.sqlite"
 
 Key = tuple[str, str]
 """An entry's place, and a hash of all that it depends on."""

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from logbridge.knowledge.vocabulary import is_result
+from logbridge.knowledge.vocabulary import is_result, split_in
 from logbridge.model.precision import agree, shared_digits
 from logbridge.model.run import Run
 from logbridge.model.series import Ints, Series
@@ -36,6 +36,8 @@ class Match:
     other_steps: Ints
     digits: int
     """The significant digits that a sample of those points has in common."""
+    factor: float = 1
+    """What brings the other curve to this one's scale: 100 or 0.01 if only one of them is in percent."""
 
 
 @lru_cache(maxsize=65536)
@@ -51,12 +53,24 @@ def is_telling(name: str) -> bool:
     return not _UNTELLING.search(name)
 
 
+def is_held_out(name: str) -> bool:
+    """Return whether a curve is a result on validation or test data."""
+    return is_result(name) and split_in(name) not in (None, "train")
+
+
+def rescaled(series: Series, factor: float) -> Series:
+    """Return a curve multiplied by a `Match.factor`, without the digits that floating point would add."""
+    return series if factor == 1 else Series(series.steps, (series.values * factor).round(12), series.times)
+
+
 def matches(run: Run, other: Run) -> dict[str, Match]:
     """Return the curves of `other` that `run` also holds, at printed precision, by their names in `other`."""
     found: dict[str, Match] = {}
     for name, other_name, alike in _candidates(run, other):
-        if other_name not in found and (shared := _align(run.series[name], other.series[other_name], alike)):
-            found[other_name] = Match(name, other_name, *shared)
+        mine, theirs = run.series[name], other.series[other_name]
+        for factor in _factors(mine, theirs) if alike and is_result(name) else [1]:
+            if other_name not in found and (shared := _align(mine, rescaled(theirs, factor), alike and factor == 1)):
+                found[other_name] = Match(name, other_name, *shared, factor)
     return found
 
 
@@ -64,6 +78,20 @@ def prove_one_run(run: Run, other: Run, found: dict[str, Match]) -> bool:
     """Return whether the matches show one run. A shared constant, NaN or learning-rate schedule does not."""
     shared = [name for name in found if is_telling(name) and not _is_constant(other.series[name])]
     return any(map(is_result, shared)) or (bool(shared) and not contradict(run, other, found))
+
+
+def differ_in_validation(run: Run, other: Run, found: dict[str, Match]) -> bool:
+    """Return whether the runs share no held-out result and disagree on one, as seeded runs with and without EMA do."""
+    shared = (match for name, match in found.items() if not _is_constant(other.series[name]))
+    if any(is_held_out(match.name) or is_held_out(match.other_name) for match in shared):
+        return False
+    names = disagreements(run, other, found)
+    return any(is_held_out(name) and same_pace(run.series[mine], other.series[name]) for mine, name in names)
+
+
+def same_pace(series: Series, other: Series) -> bool:
+    """Return whether two curves have as many points, or as many steps between their first points."""
+    return len(series) == len(other) or np.array_equal(np.diff(series.steps[:3]), np.diff(other.steps[:3]))
 
 
 def contradict(run: Run, other: Run, found: dict[str, Match]) -> bool:
@@ -98,6 +126,12 @@ def _candidates(run: Run, other: Run) -> Iterator[tuple[str, str, bool]]:
     for other_name, series in other.series.items():
         near = np.abs(firsts - series.values[0]) <= 0.05 * np.abs(firsts) + 0.005
         yield from ((names[index], other_name, False) for index in np.flatnonzero(near)[:32])
+
+
+def _factors(series: Series, other: Series) -> list[float]:
+    """Return 1, and 100 or 0.01 if one curve may be the other in percent."""
+    mine, theirs = (np.fmax.reduce(np.abs(one.values)) for one in (series, other))
+    return [1, 100] if mine / 10 > theirs else [1, 0.01] if theirs / 10 > mine else [1]
 
 
 def _align(series: Series, other: Series, alike: bool) -> tuple[Ints, Ints, int] | None:

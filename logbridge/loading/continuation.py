@@ -6,7 +6,7 @@ A wrong join mixes two experiments and a missed one loses nothing, so any doubt 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from logbridge.loading.agreement import is_telling
 from logbridge.model.digests import digest
 from logbridge.model.options import ReadOptions
+from logbridge.model.origin import ORIGIN_TAG, PROJECT_TAG
 from logbridge.model.run import Run
 from logbridge.model.series import Floats
 
@@ -57,6 +58,8 @@ class Link:
     """The paths of the checkpoints that it wrote."""
     resumed: list[str]
     """The paths of the checkpoints that it began from."""
+    wandb_id: str = ""
+    """A hash of its project and id in W&B, which alone say what it may continue."""
 
     @property
     def begins_late(self) -> bool:
@@ -64,10 +67,11 @@ class Link:
 
     def may_chain(self, has_neighbours: bool) -> bool:
         """Return whether another log could continue this one, or this one another."""
-        return (has_neighbours or bool(self.saved or self.resumed)) and (self.begins_late or not self.finished)
+        is_open = self.begins_late or not self.finished
+        return bool(self.wandb_id) or (is_open and (has_neighbours or bool(self.saved or self.resumed)))
 
 
-def _stable_params(params: dict[str, Any]) -> dict[str, str]:
+def stable_params(params: dict[str, Any]) -> dict[str, str]:
     """Return hashes of the params that should stay the same when a job is launched again."""
     return {name: digest(value) for name, value in params.items() if not _LAUNCH_PARAM.search(name)}
 
@@ -80,7 +84,7 @@ def link_of(run: Run) -> Link:
     return Link(
         spans=spans,
         curves=sorted(run.series),
-        params=_stable_params(run.params),
+        params=stable_params(run.params),
         finished=run.status == "finished",
         start_time=run.start_time,
         end_time=run.end_time,
@@ -91,9 +95,13 @@ def link_of(run: Run) -> Link:
 
 
 def link_between_groups(runs: list[Run], options: ReadOptions) -> Link | None:
-    """Return the link of a group of files. None if it gave several runs, or a run whose id says what it continues."""
-    is_open = len(runs) == 1 and not runs[0].traits.is_tracker and options.grouping == "auto"
-    return link_of(runs[0]) if is_open else None
+    """Return the link of a group of files. None if it gave several runs, or a run that its tracker keeps whole."""
+    if len(runs) != 1 or options.grouping != "auto":
+        return None
+    (run,) = runs
+    if run.format == "wandb" and run.files[0].kind == "file" and ORIGIN_TAG in run.tags:
+        return replace(link_of(run), wandb_id=digest(run.tags[ORIGIN_TAG], run.tags.get(PROJECT_TAG)))
+    return None if run.traits.is_tracker else link_of(run)
 
 
 def resumes(run: Run, later: Run) -> bool:
@@ -119,6 +127,9 @@ def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[i
         by_folder[folders[index]].append(index)
         for ending in {*map(_ending, links[index].saved)}:
             savers[ending].append(index)
+    by_id = defaultdict(list)
+    for index, link in enumerate(links):
+        by_id[link.wandb_id].append(index)
     chains: dict[int, list[int]] = {}
 
     def best(index: int, candidates: list[int]) -> list[list[int]]:
@@ -131,7 +142,9 @@ def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[i
 
     for index in sorted(range(len(links)), key=lambda index: [span.first for span in links[index].spans.values()]):
         fitting = []
-        if links[index].begins_late:
+        if links[index].begins_late and links[index].wandb_id:
+            fitting = best(index, by_id[links[index].wandb_id])
+        elif links[index].begins_late:
             # A path that very many jobs save to, such as `checkpoints/last.pt`, points at none of them.
             named = [savers[_ending(path)] for path in links[index].resumed]
             beside = by_folder[folders[index]][max(0, place[index] - NEIGHBOURS) : place[index] + NEIGHBOURS]
@@ -146,6 +159,9 @@ def find_chains(links: Sequence[Link], folders: Sequence[object]) -> list[list[i
 def _evidence(chain: list[Link], later: Link, same_folder: bool) -> int:
     """Rate how surely `later` continues the chain: 0 for not at all, 1 by its counters, more by a checkpoint."""
     last = chain[-1]
+    if last.wandb_id or later.wandb_id:
+        is_next = last.wandb_id == later.wandb_id and _follows_in_time(last, later)
+        return int(is_next and _share_redone(chain, later) is not None)
     if last.finished or not _follows_in_time(last, later):
         return 0
     lost = _share_redone(chain, later)

@@ -100,6 +100,14 @@ class Pair:
         return len({one.tags[ORIGIN_TAG] for one in (self.run, self.part) if ORIGIN_TAG in one.tags}) > 1
 
     @property
+    def other_names(self) -> bool:
+        """They are called like two experiments, as `resnet.csv` and `vit.log` are, and no framework named them."""
+        if self.jobs.configured_above(self.run.files[0], self.part.files[0]) in self.jobs.places.layouts:
+            return False
+        mine, theirs = ([self.jobs.place(file).stem for file in one.files] for one in (self.run, self.part))
+        return any(layout.name_two_jobs(one, other) for one in mine for other in theirs)
+
+    @property
     def log_and_record(self) -> bool:
         return self.run.traits.is_console != self.part.traits.is_console and not self._has_notebook
 
@@ -120,7 +128,11 @@ class Pair:
     @property
     def same_values(self) -> bool:
         is_enough = self.same_job or self.shared_digits >= agreement.TELLING_DIGITS
-        return is_enough and agreement.prove_one_run(self.run, self.part, self.matches)
+        if not is_enough or not agreement.prove_one_run(self.run, self.part, self.matches):
+            return False
+        # One job's log and table may report different validations under one name.
+        are_records = self.same_job and not self.same_format
+        return are_records or not agreement.differ_in_validation(self.run, self.part, self.matches)
 
     @property
     def contradict(self) -> bool:
@@ -129,11 +141,8 @@ class Pair:
     @property
     def same_steps(self) -> bool:
         """A curve on which they disagree is logged at the same pace in both, so they cannot be one training."""
-        for names in agreement.disagreements(self.run, self.part, self.matches):
-            one, other = self.run.series[names[0]].steps, self.part.series[names[1]].steps
-            if len(one) == len(other) or np.array_equal(np.diff(one[:3]), np.diff(other[:3])):
-                return True
-        return False
+        names = agreement.disagreements(self.run, self.part, self.matches)
+        return any(agreement.same_pace(self.run.series[mine], self.part.series[theirs]) for mine, theirs in names)
 
     @property
     def final_values(self) -> bool:

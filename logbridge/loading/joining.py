@@ -112,6 +112,8 @@ def _join_ranks(parts: list[Run]) -> list[Run]:
         if (leader := first.setdefault((plain, counts[file]), run)) is not run:
             merging.record(leader, file, rules.RANK)
             merging.merge_rank(leader, run, rank)
+        elif rank:
+            run.name = run.name or layout.run_name(plain)
     return list(first.values())
 
 
@@ -157,11 +159,13 @@ def _merge_by(table: tuple[rules.Rule, ...], parts: list[Run], jobs: Jobs) -> li
 
 
 def _name_after_job(runs: list[Run], jobs: Jobs) -> None:
-    """Name a job's only run after the job, and not after the subfolder or the tag of its richest file."""
+    """Name a job's only run after the job, and not after the client, subfolder or tag of its richest file."""
     for run in runs:
         places = {jobs.place(file) for file in run.files}
         (folder, key), above = jobs.place(run.files[0]).job, jobs.configured_above(run.files[0])
-        if len(runs) == 1 and above and above != folder and above in jobs.places.layouts:
+        if members := [jobs.place(file) for file in run.files if jobs.places.member(path_of(file))]:
+            run.name = run.name or members[0].job[1] or layout.run_name(members[0].folder / "log")
+        elif len(runs) == 1 and above and above != folder and above in jobs.places.layouts:
             run.name = run.name or layout.run_name(above / "log")
         elif len(runs) == 1 and len({one.folder for one in places}) > 1 and run.traits.splits_by_folder:
             is_beside = {one.folder.parent for one in places} == {folder.parent}  # `gen/` and `dis/`

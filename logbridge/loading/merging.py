@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from logbridge.loading.agreement import Match, is_telling, matches
+from logbridge.loading.agreement import Match, is_telling, matches, rescaled
 from logbridge.loading.rules import Rule
 from logbridge.model.notices import Notice
 from logbridge.model.plan import Grouping
@@ -44,7 +44,7 @@ def merge(run: Run, other: Run, found: dict[str, Match], prefixes: bool = False)
             added |= (
                 name in moved
                 and found[name].name in run.series
-                and _keep_better_copy(run, found[name].name, moved[name], other, name)
+                and _keep_better_copy(run, found[name], moved[name], other)
             )
         elif name not in run.series or is_telling(name):
             _copy_curve(run, _free_name(run, name, other, prefixes), moved.get(name, series), other, name)
@@ -116,11 +116,12 @@ def _on_axis(series: Series, axis: Match | None) -> Series | None:
     return Series(steps, series.values, series.times, series.lines)
 
 
-def _keep_better_copy(run: Run, name: str, series: Series, other: Run, other_name: str) -> bool:
+def _keep_better_copy(run: Run, match: Match, series: Series, other: Run) -> bool:
     """Keep the longer or more precise of two copies of a curve, and extend it with the other's ends.
 
     Return True if `series` took the place of the curve in `run`.
     """
+    name, other_name = match.name, match.other_name
     held = run.series[name]
     more_precise = run.traits.is_console and not other.traits.is_console and name not in run.origins
     replaced = len(series) > len(held) or (len(series) == len(held) and more_precise)
@@ -130,6 +131,7 @@ def _keep_better_copy(run: Run, name: str, series: Series, other: Run, other_nam
             name = other_name
         _copy_curve(run, name, series, other, other_name)
         held, series = series, held
+    series = rescaled(series, 1 / match.factor if replaced else match.factor)
     if held.times is None and np.array_equal(held.steps, series.steps):
         held = Series(held.steps, held.values, series.times, held.lines)
     # The console goes on past the last checkpoint, and a resumed job's file lacks the beginning.

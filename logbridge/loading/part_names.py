@@ -16,7 +16,10 @@ def name_parts(parts: list[Run], jobs: Jobs) -> None:
     _name_by_event_folder(parts, jobs)
     splits = {part: _split_of_file(part) for part in parts}
     for part in parts:
-        if member := jobs.places.member(path_of(part.files[0])):
+        path = path_of(part.files[0])
+        if path in jobs.places.by_metric and len(part.series) == 1:
+            part.series = {path.parent.name if name == path.stem else name: one for name, one in part.series.items()}
+        elif member := jobs.places.member(path):
             part.series = {f"{member}/{name}": one for name, one in part.series.items()}
         elif (split := splits[part]) not in (None, "train") and _has_one_split(part):
             job = jobs.place(part.files[0]).job
@@ -37,7 +40,7 @@ def _name_by_event_folder(parts: list[Run], jobs: Jobs) -> None:
             run.series = {f"{tag}/{added[1]}": run.series[tag]}
             run.name = run.name or PurePosixPath(str(folder)[: added.start()]).name
             jobs.move_up(run.files[0])
-        elif folder.name == "train_inner":  # fairseq's steps, beside its epochs in `train/`
+        elif folder.name == "train_inner" or layout.FURTHER_VALIDATION.fullmatch(folder.name):  # fairseq's
             run.series = {f"{folder.name}/{tag}": one for tag, one in run.series.items()}
         elif layout.SPLIT_FOLDER.fullmatch(folder.name) and folder not in jobs.places.layouts:
             split = split_in(folder.name)

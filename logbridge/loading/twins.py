@@ -5,8 +5,10 @@ The decision rests on a few values of each run, which the scan cache keeps, so t
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
@@ -14,7 +16,8 @@ import numpy as np
 
 from logbridge.knowledge.vocabulary import is_result
 from logbridge.loading import merging
-from logbridge.loading.agreement import is_telling, matches, meaning
+from logbridge.loading.agreement import is_held_out, is_telling, matches, meaning
+from logbridge.loading.continuation import stable_params
 from logbridge.loading.rules import TWIN
 from logbridge.model.digests import digest
 from logbridge.model.origin import ORIGIN_TAG
@@ -29,6 +32,8 @@ _PROVING_DIGITS = 16
 _EXACT_LENGTH = 9  # characters of a value that was not rounded for printing
 _PROVING_FINALS = 3
 _FLOAT32_ERROR = 1e-6
+# Each record has its own name and version, and the Trainer's state holds these as it worked them out.
+_RESTATED = re.compile(r"(^|[._/])(name|version|id)$|(logging|eval|save)_steps|num_train_epochs")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,10 @@ class Sketch:
     """Hashes of its curves' last points with their exact times, which even a thinned download of a curve keeps."""
     finals: list[str]
     """Hashes of its results' last values, if exact. These tell a training that has too few points to sample."""
+    held_out: list[int]
+    """The indexes of the curves that are validation or test results."""
+    settings: dict[str, str]
+    """Hashes of the params that two records of one training would state alike."""
 
 
 def sketch_of(run: Run) -> Sketch:
@@ -63,10 +72,22 @@ def sketch_of(run: Run) -> Sketch:
     exact = [name for name in filter(is_result, names) if len(repr(float(run.series[name].values[-1]))) > _EXACT_LENGTH]
     finals = sorted({digest(f"{run.series[name].values[-1]:.6g}")[:12] for name in exact[:_CURVES]})
     if run.traits.is_export:
-        return Sketch([], [], rank, "", [], [])
-    return Sketch(
-        [samples[name].tolist() for name in varied], paces, rank, digest(origin) if origin else "", ends, finals
-    )
+        return Sketch([], [], rank, "", [], [], [], {})
+    curves = [samples[name].tolist() for name in varied]
+    held_out = [index for index, name in enumerate(varied) if is_held_out(name)]
+    stated = {
+        name: text for name, value in run.params.items() if not _RESTATED.search(name) and (text := _plain(value))
+    }
+    return Sketch(curves, paces, rank, digest(origin) if origin else "", ends, finals, held_out, stable_params(stated))
+
+
+def _plain(value: object) -> str:
+    """Return a number or a word as any format would spell it. Empty for other values, and for "not set" (-1, None)."""
+    text = str(value).casefold()
+    with suppress(ValueError):
+        number = float({"true": "1", "false": "0"}.get(text, text))
+        return f"{number:.6g}" if number >= 0 else ""
+    return text if re.fullmatch(r"[\w-]+", text) and text not in ("none", "null", "auto") else ""
 
 
 class Twins(Generic[Key]):
@@ -91,7 +112,8 @@ class Twins(Generic[Key]):
                     fewest = min(len(sketch.curves), len(self._sketches[run].curves))
                     # Curves of one name and pace must agree, or what is shared is only a schedule or a baseline.
                     namesakes = len({*sketch.paces} & {*self._sketches[run].paces})
-                    if digits >= _PROVING_DIGITS and 4 * count >= max(fewest, 3 * namesakes):
+                    is_enough = digits >= _PROVING_DIGITS and 4 * count >= max(fewest, 3 * namesakes)
+                    if is_enough and not _differ_in_validation(sketch, self._sketches[run]):
                         self._pairs.append((digits, run, (key, index)))
             self._pairs += [
                 (math.inf, run, (key, index)) for run in _holders(self._by_end, sketch.ends, kind, (key, index))
@@ -117,14 +139,26 @@ class Twins(Generic[Key]):
         return {run: found[run] for run in sorted(found, key=lambda run: (places[run[0]], run[1])) if found[run] != run}
 
     def _may_be_one(self, runs: list[tuple[Key, int]], is_certain: bool) -> bool:
-        """A training has one id in a tracker, one value for each param in a path, and mostly one record of a kind."""
+        """A training has one id in a tracker, one value for each param, and mostly one record of a kind."""
         if len({key for key, _ in runs}) < len(runs):  # the rules have told the runs of one group apart
             return False
         facts = [self._facts[key] for key, _ in runs]
         params = {(name, repr(value)) for _, stated in facts for name, value in stated.items()}
         origins = {self._sketches[run].origin for run in runs} - {""}
         kinds_fit = is_certain or len({kind for kind, _ in facts}) == len(runs)
-        return kinds_fit and len(origins) < 2 and len(dict(params)) == len(params)
+        settings = set() if is_certain else {one for run in runs for one in self._sketches[run].settings.items()}
+        return (
+            kinds_fit and len(origins) < 2 and len(dict(params)) == len(params) and len(dict(settings)) == len(settings)
+        )
+
+
+def _differ_in_validation(sketch: Sketch, other: Sketch) -> bool:
+    """Return whether both have a held-out result of one name and pace, and `other` has the values of none."""
+    if not any(sketch.paces[index] in other.paces for index in sketch.held_out):
+        return False
+    curves = _Curves[int]()
+    curves.add((0, 0), other)
+    return not curves.like(replace(sketch, curves=[sketch.curves[index] for index in sketch.held_out]))
 
 
 def _holders(

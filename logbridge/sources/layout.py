@@ -67,6 +67,7 @@ _GENERIC = _any_of(
     r"([-_. ]?{})*",
 )
 _SUFFIX = re.compile(r"(\.(log|txt|out|err|stdout|stderr|csv|tsv|jsonl?|ndjson|ipynb))+$", re.IGNORECASE)
+_DATE_ENDING = re.compile(r"[-_.]?20\d\d[-_.\d]{4,}$")
 _STREAM = re.compile(r"[-_.](std)?(out|err)$|(?<=\.)[oe](?=\d+$)", re.IGNORECASE)
 _ROTATED = re.compile(r"(.+\.(?:log|txt|out|err|csv|jsonl))[.-](\d[-_\dT]*)|(.+)\.(\d{4}-\d\d-\d\d_[-_\d]+)(\.log)")
 _RANK = re.compile(
@@ -76,6 +77,7 @@ _RANK = re.compile(
 _EVENT_WRITER = re.compile(r"tfevents\.(\d+)\.(.+?)(?:(?<=\d)\.\d+(?:\.v2)?)?$")
 
 SPLIT_FOLDER = _any_of("train(ing)? learn val(id|idation)? eval(uation)? test", "{}(?:[-_]summar(?:y|ies))?")
+FURTHER_VALIDATION = re.compile(r"valid\d+")  # fairseq's folders beside `valid`
 # Folders that hold a part of the run above them.
 _PART_FOLDER = _any_of(
     rf"""
@@ -87,6 +89,7 @@ _PART_FOLDER = _any_of(
 # Folders with a folder for each launch.
 LAUNCHES = _any_of("wandb lightning_logs runs (tb|tensorboard)([-_]?logs?)? logs?")
 _REPEAT = re.compile(r"(version|seed|fold|split|rep(eat)?)[-_=]?\d+", re.IGNORECASE)
+_LAUNCH_WORD = _any_of(r"slurm job sbatch \d{8}t\d+")
 # Folder names that say nothing without the one above.
 _NUMBERED = re.compile(r"(version|seed|fold|train|exp|run)?[-_\d]*", re.IGNORECASE)
 
@@ -157,7 +160,11 @@ def ranks(paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, tuple[PurePosix
     for plain, family in families.items():
         if plain in paths:
             family[plain] = 0
-        if set(family.values()) == set(range(len(set(family.values())))):  # `lora_rank8` is a setting
+        numbers = set(family.values())
+        # `lora_rank8` is a setting, so the first process's log may be missing only where names say nothing else.
+        is_bare = not stem(plain.name) and "lora" not in str(plain).lower() and min(family).parent == plain.parent
+        first = int(is_bare and len(numbers) > 1 and 0 not in numbers)
+        if numbers == set(range(first, first + len(numbers))):
             found |= {path: (plain, rank) for path, rank in family.items()}
     return found
 
@@ -176,6 +183,20 @@ def job_key(own: str) -> str:
     return _RECORD_WORD.sub("", download[1] if download else own).strip("-_. ")
 
 
+def name_two_jobs(own: str, other: str) -> bool:
+    """Whether each of two stems has a word that the other lacks. A date or a job number alone names nothing."""
+    mine, theirs = (
+        {word for word in re.findall(r"[^\W_]+", job_key(one).casefold()) if not _says_nothing(word)}
+        for one in (own, other)
+    )
+    are_named = not any(all(map(str.isdigit, words)) for words in (mine, theirs))
+    return are_named and bool(mine - theirs and theirs - mine)
+
+
+def _says_nothing(word: str) -> bool:
+    return bool(_GENERIC.fullmatch(word) or _LAUNCH_WORD.fullmatch(word))
+
+
 def run_folder(path: PurePosixPath, jobs: Container[PurePosixPath] = ()) -> PurePosixPath:
     """The folder of the run that a file is part of. `jobs` are folders that are a run's whatever they are called."""
     folder = path.parent
@@ -189,7 +210,9 @@ def run_name(path: PurePosixPath) -> str:
     plain = ranks([path]).get(path, (path, 0))[0]
     # Ultralytics calls its first run `train`.
     folder = path.parent if path.parent.name == "train" and "tfevents" not in path.name else run_folder(path)
-    if own := stem(plain.name):
+    own = stem(plain.name)
+    # nnU-Net's `fold_0/training_log_2024_1_31_9_30_00.txt`
+    if own and not (is_repeat(folder.name) and _GENERIC.fullmatch(_DATE_ENDING.sub("", own))):
         return own
     if folder.name and _NUMBERED.fullmatch(folder.name):
         above = [part for part in folder.parts[:-1] if not LAUNCHES.fullmatch(part)]

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from logbridge.knowledge.layouts import JobLayout, job_layouts
+from logbridge.knowledge.vocabulary import is_result
 from logbridge.sources import layout
 
 WANDB_RUN = JobLayout("a W&B run", one_training=True)
@@ -37,16 +38,18 @@ class Places:
         self.layouts = _job_folders(paths - logs, logs)
         """The folders that a framework made for one job."""
         self._ranks = layout.ranks(logs)
-        self._members = _members(logs)
-        self._launches = _wandb_launches(paths)
+        self._members = _named_clients(paths - logs, logs) | _members(logs)
+        self._homes = _wandb_launches(paths) | _further_validations(logs)
+        self.by_metric = _filed_by_metric(logs)
+        """The tables that lie in a folder for each metric, as `loss/gru.csv` and `acc/gru.csv` do."""
 
     def of(self, path: PurePosixPath) -> Place:
         plain = self._members[path][0] if path in self._members else path
-        folder = layout.run_folder(plain, self.layouts)
-        return Place(self._launches.get(folder, folder), layout.stem(self._ranks.get(path, (plain, 0))[0].name))
+        folder = layout.run_folder(plain.parent if path in self.by_metric else plain, self.layouts)
+        return Place(self._homes.get(folder, folder), layout.stem(self._ranks.get(path, (plain, 0))[0].name))
 
     def member(self, path: PurePosixPath) -> str | None:
-        """Return `client_3` for a file of the fourth among a job's numbered clients, actors, workers or agents."""
+        """Return `client_3` for a file of the fourth among a job's clients or the like, or a client's name."""
         return self._members[path][1] if path in self._members else None
 
     def layout_of(self, folder: PurePosixPath) -> JobLayout | None:
@@ -77,6 +80,36 @@ def _wandb_launches(paths: set[PurePosixPath]) -> dict[PurePosixPath, PurePosixP
         by_id[f"run-{run_id}.wandb"] = found[folder]
     for path in (path for path in paths if path.name in by_id):
         found.setdefault(layout.run_folder(path), by_id[path.name])
+    return found
+
+
+def _further_validations(logs: set[PurePosixPath]) -> dict[PurePosixPath, PurePosixPath]:
+    """Map each event folder such as `valid1` to the run's folder, if `valid` lies beside it."""
+    events = {path.parent: path for path in logs if "tfevents" in path.name}
+    further = (folder for folder in events if layout.FURTHER_VALIDATION.fullmatch(folder.name))
+    return {one: layout.run_folder(first) for one in further if (first := events.get(one.with_name("valid")))}
+
+
+def _filed_by_metric(logs: set[PurePosixPath]) -> set[PurePosixPath]:
+    namesakes = defaultdict(list)
+    for path in (path for path in logs if path.suffix in (".csv", ".json")):
+        # `focal_loss/` is an experiment.
+        if is_result(path.parent.name) and not layout.job_key(path.parent.name) and layout.stem(path.name):
+            namesakes[path.parent.parent, path.name].append(path)
+    return {path for paths in namesakes.values() if len(paths) > 1 for path in paths}
+
+
+def _named_clients(
+    settings: set[PurePosixPath], logs: set[PurePosixPath]
+) -> dict[PurePosixPath, tuple[PurePosixPath, str]]:
+    """As `_members`, for `clients/paris.csv` and `clients/paris/log.csv` below a job's own settings and log."""
+    below = [path for path in logs if "clients" in path.parts[-3:-1]]
+    jobs = {*map(layout.run_folder, settings)} & {*map(layout.run_folder, logs)} if below else set()
+    found = {}
+    for path in below:
+        client = path if path.parent.name == "clients" else path.parent
+        if client.parents[1] in jobs and (name := layout.stem(client.name)):
+            found[path] = client.parents[1] / ".log", name
     return found
 
 

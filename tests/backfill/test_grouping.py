@@ -8,8 +8,10 @@ import pytest
 from archives import backfill, command, log_text, loss, outcomes, put, verify
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
+from wandb.proto.wandb_internal_pb2 import Record
 
 import logbridge
+from logbridge.codecs.wandb import framed
 from logbridge.config import plugins
 
 STEPS = range(10, 110, 10)
@@ -84,9 +86,9 @@ def test_a_projects_settings_are_not_those_of_its_old_runs(archive, beside, para
 
 
 def test_fairseqs_folders(archive):
-    for seed, folder in enumerate(["train", "train_inner", "valid"]):
+    for seed, folder in enumerate(["train", "train_inner", "valid", "valid1"]):
         events(archive / "wmt" / folder, {"loss": seed})
-    assert set(imported(archive)["wmt"].series) == {"train/loss", "train_inner/loss", "val/loss"}
+    assert set(imported(archive)["wmt"].series) == {"train/loss", "train_inner/loss", "val/loss", "valid1/loss"}
 
 
 def test_writers_that_one_process_opened_together(archive):
@@ -143,6 +145,19 @@ def test_one_wandb_id_in_two_folders(archive):
     assert run.series["loss"].steps.tolist() == [*range(10)]
 
 
+@pytest.mark.parametrize(("run_id", "first", "count"), [("job42", 5, 1), ("job43", 5, 2), ("job42", 0, 2)])
+def test_one_wandb_id_resumed_in_another_jobs_folder(archive, run_id, first, count):
+    for job, (own_id, start) in enumerate([("job42", 0), (run_id, first)]):
+        records = [Record(run={"run_id": own_id, "project": "p", "start_time": {"seconds": 1700000000 + 9000 * job}})]
+        for step in range(start, start + 5):
+            row = {"_step": step, "loss": loss(job, step), "_timestamp": 1.7e9 + 9000 * job + step}
+            items = [{"key": key, "value_json": str(value)} for key, value in row.items()]
+            records.append(Record(history={"item": items, "step": {"num": step}}))
+        file = put(archive / f"job{job}/wandb/offline-run-2024010{job + 1}_100000-{own_id}/run-{own_id}.wandb", "")
+        file.write_bytes(b"".join(framed([record.SerializeToString() for record in records])))
+    assert [len(run.series["loss"]) for run in imported(archive).values()] == [10 // count] * count
+
+
 @pytest.fixture
 def twins(archive):
     """A notebook with two trainings, the first of which also has a table elsewhere."""
@@ -182,6 +197,69 @@ def test_seeded_repeats_and_other_params_are_no_twins(archive):
     put(archive / "seed=1/train.log", log_text(2))
     put(archive / "seed=2/metrics.csv", table(2))
     assert len(imported(archive)) == 4
+
+
+def columns(steps=STEPS, **seeds):
+    rows = ([step, *(loss(seed, step) for seed in seeds.values())] for step in steps)
+    return "".join(",".join(map(str, row)) + "\n" for row in [["step", *seeds], *rows])
+
+
+def printed(steps=STEPS, **seeds):
+    return "".join(f"step {n} " + " ".join(f"{k} {loss(seed, n)}" for k, seed in seeds.items()) + "\n" for n in steps)
+
+
+@pytest.mark.parametrize("names", [("plain.log", "ema.csv"), ("a/train.log", "b/metrics.csv")])
+@pytest.mark.parametrize(("validation", "count"), [(4, 1), (5, 2)])
+def test_seeded_runs_whose_validation_differs_stay_apart(archive, names, validation, count):
+    shared = {"train_loss": 1, "train_mae": 2, "train_rmse": 3}
+    put(archive / names[0], printed(**shared, val_loss=4))
+    put(archive / names[1], columns(**shared, val_loss=validation))
+    assert len(imported(archive)) == count
+
+
+@pytest.mark.parametrize(
+    ("log", "record", "count"),
+    [("vit", "resnet", 2), ("net_adam", "net_sgd", 2), ("train", "metrics", 1), ("slurm-71", "resnet", 1)],
+)
+def test_a_log_and_a_table_at_different_paces_join_unless_their_names_differ(archive, log, record, count):
+    put(archive / f"a/{log}.log", printed(range(1, 30), loss=1))
+    put(archive / f"a/{record}.csv", table(2))
+    assert len(imported(archive)) == count
+
+
+@pytest.mark.parametrize(("epochs", "count"), [(5, 2), ("10.0", 1), (-1, 1)])
+def test_a_second_record_has_the_same_settings(archive, epochs, count):
+    put(archive / "a/train.log", printed(STEPS[:5], loss=1))
+    put(archive / "a/config.json", json.dumps({"epochs": epochs, "output_dir": "a"}))
+    put(archive / "b/metrics.csv", table(1))
+    put(archive / "b/config.json", json.dumps({"epochs": 10, "output_dir": "b"}))
+    assert len(imported(archive)) == count
+
+
+@pytest.mark.parametrize("clients", [("lima", "oslo"), ("client_0", "client_1")])
+def test_a_federated_job_is_one_run_with_its_folders_name(archive, clients):
+    put(archive / "fed/config.yaml", "rounds: 10\n")
+    put(archive / "fed/server.csv", table(1))
+    for seed, client in enumerate(clients, 2):
+        put(archive / f"fed/clients/{client}.csv", table(seed))
+    assert set(imported(archive)["fed"].series) == {"train/loss", *(f"{one}/train/loss" for one in clients)}
+    assert [run.name for run in logbridge.read(archive)] == ["fed"]
+
+
+@pytest.mark.parametrize(("in_log", "in_table"), [(STEPS, STEPS[:7]), (STEPS[:7], STEPS[2:]), (STEPS, STEPS)])
+def test_a_percentage_and_its_fraction_are_one_curve(archive, in_log, in_table):
+    put(archive / "a/train.log", "".join(f"step {n} val_acc {100 * n / (n + 7):.2f}%\n" for n in in_log))
+    put(archive / "a/metrics.csv", "step,val_acc\n" + "".join(f"{n},{n / (n + 7)}\n" for n in in_table))
+    [curve] = imported(archive)["a"].series.values()
+    assert curve.values / curve.values[-1] == pytest.approx([1.07 * n / (n + 7) for n in STEPS], abs=1e-3)
+
+
+def test_downloads_in_a_folder_for_each_tag(archive):
+    for seed, name in enumerate(["loss/gru", "acc/gru", "loss/lstm", "acc/lstm"]):
+        rows = "".join(f"{1.7e9 + seed // 2 * 500 + step},{step},{loss(seed, step)}\n" for step in STEPS)
+        put(archive / f"{name}.csv", "Wall time,Step,Value\n" + rows)
+    found = {name: set(run.series) for name, run in imported(archive).items()}
+    assert found == {"gru": {"loss", "acc"}, "lstm": {"loss", "acc"}}
 
 
 def test_a_fresh_start_whose_first_episode_is_longer_is_no_resume(archive):

@@ -40,6 +40,7 @@ def folder(tmp_path):
         ("outputs/2024-03-01/10-30-00/main.log", "2024-03-01_10-30-00"),
         ("sweep/slurm-81.out", "slurm-81"),
         ("sweep/lr0.01.log.1", "lr0.01"),
+        ("unet/fold_3/training_log_2024_1_31_9_30_00.txt", "unet_fold_3"),
         ("train.log", "train"),
     ],
 )
@@ -56,6 +57,8 @@ def test_names(path, name):
         ["x_rank0.log x_rank1.log", "y.log y.log.1 y.log.2.gz"],
         ["a/0301.log a/digits.csv", "b/0301.log", "b/0302.log"],
         ["lora_rank4.log", "lora_rank8.log"],
+        ["a/rank1.log a/rank2.log", "lora/rank1.log", "lora/rank2.log", "b/svd_rank1.log", "b/svd_rank2.log"],
+        ["focal_loss/gru.csv", "dice_loss/gru.csv", "clients/acme.csv", "clients/globex.csv"],
         ["a/out.log a/wandb/run-20240101_000000-x/files/output.log a/wandb/run-20240101_000000-x/run-x.wandb"],
         ["a/nohup.out a/out/metrics.csv a/out/hparams.yaml"],
         ["lightning_logs/version_0/metrics.csv", "lightning_logs/version_1/metrics.csv"],
@@ -123,6 +126,11 @@ def test_ranks_add_only_the_curves_that_differ(folder, names):
     second = [row | {"train_loss": other["train_loss"]} for row, other in zip(ROWS, OTHER_ROWS, strict=True)]
     found = curves(only_run(folder(dict(zip(names, [as_log(ROWS), as_log(second)], strict=True)))))
     assert found == CURVES | {"rank1/train/loss": {row["epoch"]: row["train_loss"] for row in second}}
+
+
+def test_ranks_without_the_first(folder):
+    run = only_run(folder({"rank1.log": as_log(ROWS), "rank2.log": as_log(ROWS)}))
+    assert (run.name, curves(run)) == ("trial", CURVES)
 
 
 def test_standard_error_tells_how_the_job_ended(folder):
