@@ -26,7 +26,7 @@ _DECIMAL_COMMA = re.compile(rb"(?<![\d,])(?<!\d:)(\d+),(?=\d)")
 _TASK_LABEL = re.compile(rb"^ *(\d{1,4}): ", re.MULTILINE)
 _GREP_NUMBER = re.compile(rb"^([1-9]\d{0,8})[:-]", re.MULTILINE)
 _OWN_COUNTER = re.compile(rb"(?i)(?:epoch|step|iter|batch)\w*\W{0,3}\d")
-_SAMPLE = 20_000  # bytes that show how a batch's lines begin
+SAMPLE = 20_000  # bytes that show how a batch's lines begin
 _CONTROLS = bytes(range(8))
 
 
@@ -45,29 +45,33 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class _Habits:
+class Habits:
     """What a log's first lines show of all of them."""
 
     is_labelled: bool
     is_grepped: bool
     has_decimal_commas: bool
 
+    @classmethod
+    def of(cls, opening: bytes) -> "Habits":
+        opening = _ESCAPE.sub(b"", opening[:SAMPLE])
+        return cls(_has_task_labels(opening), _has_grep_numbers(opening), _has_decimal_commas(opening))
+
 
 def batches(chunks: Iterable[str]) -> Iterator[Batch]:
     line = 1
     held: list[bytes] = []
     opening, encoded = _peek(chunk.encode(errors="replace") for chunk in chunks)
-    opening = _ESCAPE.sub(b"", opening)
-    habits = _Habits(_has_task_labels(opening), _has_grep_numbers(opening), _has_decimal_commas(opening))
+    habits = Habits.of(opening)
     for data in encoded:
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         if end:
-            batch, line = _clean(b"".join([*held, data[:end]]), line, habits)
+            batch, line = clean(b"".join([*held, data[:end]]), line, habits)
             yield batch
             held = []
         held.append(data[end:])
     if rest := b"".join(held):
-        batch, _ = _clean(rest + b"\n", line, habits)
+        batch, _ = clean(rest + b"\n", line, habits)
         yield Batch(batch.data, batch.lines, unterminated=True)
 
 
@@ -75,13 +79,13 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     """The first bytes, and all the chunks."""
     seen: list[bytes] = []
     size = 0
-    while size < _SAMPLE and (chunk := next(chunks, None)) is not None:
+    while size < SAMPLE and (chunk := next(chunks, None)) is not None:
         seen.append(chunk)
         size += len(chunk)
-    return b"".join(seen)[:_SAMPLE], chain(seen, chunks)
+    return b"".join(seen), chain(seen, chunks)
 
 
-def _clean(data: bytes, line: int, habits: _Habits) -> tuple[Batch, int]:
+def clean(data: bytes, line: int, habits: Habits) -> tuple[Batch, int]:
     """The batch of some terminated lines, and the number of the line after them."""
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
@@ -95,11 +99,11 @@ def _clean(data: bytes, line: int, habits: _Habits) -> tuple[Batch, int]:
         data = _DECIMAL_COMMA.sub(rb"\1.", data)
     if habits.is_grepped:
         data = _GREP_NUMBER.sub(b"", data)
-    if _SPACED_ZONE.search(data, 0, _SAMPLE):
+    if _SPACED_ZONE.search(data, 0, SAMPLE):
         data = _SPACED_ZONE.sub(rb"\1", data)
-    if _OTHER_EXPONENT.search(data, 0, _SAMPLE):
+    if _OTHER_EXPONENT.search(data, 0, SAMPLE):
         data = _OTHER_EXPONENT.sub(rb"\1e", data)
-    if habits.is_labelled or (len(data) > _SAMPLE and _has_task_labels(data[:_SAMPLE])):
+    if habits.is_labelled or (len(data) > SAMPLE and _has_task_labels(data[:SAMPLE])):
         data = _TASK_LABEL.sub(rb"[rank\1]: ", data)
     if b"\x08" in data:
         data = _BACKSPACES.sub(b"\r", data)

@@ -22,6 +22,11 @@ class Headings:
         if is_needed or key in self._columns or len(self._columns) < _MOST_TEXTS:
             self._columns[key].add(lines.positions, *map(lines.column, notation.name_digits(text)))
 
+    def since(self, position: int) -> "Headings":
+        part = Headings()
+        part._columns.update({k: one.since(position) for k, one in self._columns.items() if one.count_since(position)})
+        return part
+
     def collect(self) -> dict[str, Ints]:
         """The rising positions of each text, with its digits spelled out."""
         found: dict[str, Ints] = {}

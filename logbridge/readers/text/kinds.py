@@ -1,6 +1,7 @@
 """The lines that make one statement, however they spell it, kept as columns of numbers."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -61,6 +62,18 @@ class Columns:
         for (held, dtype), column in zip(self._columns, columns, strict=True):
             held.extend(np.ascontiguousarray(column, dtype).data)
 
+    def __len__(self) -> int:
+        return len(self._columns[0][0]) // self._columns[0][1].itemsize if self._columns else 0
+
+    def count_since(self, position: int) -> int:
+        """Rows are in order only from batch to batch, so `position` must be where a batch began."""
+        return len(self) and len(self) - int(np.frombuffer(*self._columns[0]).searchsorted(position))
+
+    def since(self, position: int) -> "Columns":
+        part, first = Columns(), len(self) - self.count_since(position)
+        part._columns = [(held[first * dtype.itemsize :], dtype) for held, dtype in self._columns]
+        return part
+
     def collect(self) -> list[Column]:
         """Hands the columns over, in order of position."""
         columns, self._columns = [np.frombuffer(held, dtype) for held, dtype in self._columns], []
@@ -100,6 +113,14 @@ class Kind:
         values = [lines.sum(terms) for slot in statement.slots for terms in (slot.value, slot.total) if terms]
         labels = np.full(len(lines.positions), label, np.uint32)
         self._columns.add(lines.positions, lines.numbers, labels, *map(lines.column, indexes), *values)
+
+    def count_since(self, position: int) -> int:
+        return self._columns.count_since(position)
+
+    def since(self, position: int) -> "Kind":
+        part = copy(self)
+        part._columns = self._columns.since(position)
+        return part
 
     def records(self) -> Iterator[Records]:
         """The lines, parted by what they are about: `top1` or `top5`, `G:` or `D:`."""

@@ -3,8 +3,10 @@
 import math
 import re
 from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from contextlib import suppress
+from copy import copy
 from datetime import datetime, tzinfo
 
 import numpy as np
@@ -133,6 +135,16 @@ class PatternMatcher:
         time = _unix_seconds(text, self._tz)
         self._undated += math.isnan(time)
         return time
+
+    def since(self, position: int) -> "PatternMatcher":
+        """A copy with only the lines from `position` on."""
+        part = copy(self)
+        part._rows = defaultdict(self._rows.default_factory)
+        for key, rows in self._rows.items():
+            width = len(key[1]) + 1
+            if later := rows[width * bisect_left(memoryview(rows)[::width], position) :]:
+                part._rows[key] = later
+        return part
 
     def records(self) -> list[Records]:
         found = []

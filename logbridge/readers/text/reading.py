@@ -1,6 +1,7 @@
 """The passes over a text log, in order."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from typing import TypeVar
 
@@ -28,24 +29,49 @@ _LINES_COMPARED = 5000
 _Text = TypeVar("_Text", Line, Mark)
 
 
-@np.errstate(invalid="ignore", over="ignore")  # NaN and infinity are values like any other
 def read_text(chunks: Iterable[str], options: ReadOptions, modified: float | None) -> Observations:
-    said = Observations(free_text=True)
-    scan, matcher = Scan(), PatternMatcher(options.patterns, options.tz)
-    matched: list[tuple[Ints, Ints]] = []
+    reading = TextReading(options)
     for batch in batches(chunks):
-        if batch.unterminated:
-            batch = _without_cut_number(batch, scan, said.notices)
-        taken = matcher.feed(batch.data, scan.count)
-        matched.append((taken, batch.lines[taken - scan.count]))
-        scan.add(batch, taken)
+        reading.add(batch)
+    return observations_of(reading, modified)
 
+
+class TextReading:
+    """What has been gathered from a log's lines so far."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options, self.scan, self.matcher = options, Scan(), PatternMatcher(options.patterns, options.tz)
+        self.matched = Columns()
+        """The index and the number of each line that a pattern read."""
+        self.notices: list[Notice] = []
+
+    @np.errstate(invalid="ignore", over="ignore")  # NaN and infinity are values like any other
+    def add(self, batch: Batch) -> None:
+        if batch.unterminated:
+            batch = _without_cut_number(batch, self.scan, self.notices)
+        taken = self.matcher.feed(batch.data, self.scan.count)
+        self.matched.add(taken, batch.lines[taken - self.scan.count])
+        self.scan.add(batch, taken)
+
+    def since(self, index: int) -> "TextReading":
+        """A copy with only the lines from `index` on, which must be where a batch began."""
+        part = copy(self)
+        part.scan, part.matcher = self.scan.since(index), self.matcher.since(index)
+        part.matched = self.matched.since(index)
+        return part
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def observations_of(reading: TextReading, modified: float | None) -> Observations:
+    """This uses the reading up, since its columns are handed over."""
+    scan, matcher, options = reading.scan, reading.matcher, reading.options
+    said = Observations(free_text=True, notices=[*reading.notices])
     sections, headers, said.headings = scan.sections.collect(), scan.headers.collect(), scan.headings.collect()
     records = records_of(scan, headers)
     scan.frameworks.label(records)
     for profile in scan.frameworks.identified:
         records = by_trial(records, profile.trials) if profile.trials else records
-    said.records = read_blocks(records, sections) + _place_matches(matcher.records(), matched)
+    said.records = read_blocks(records, sections) + _place_matches(matcher.records(), reading.matched)
     said.profiles = tuple(profile.name for profile in scan.frameworks.identified)
     said.notices += matcher.notices()
     if scan.passed_over:
@@ -80,11 +106,11 @@ def _without_cut_number(batch: Batch, scan: Scan, notices: list[Notice]) -> Batc
     return replace(batch, data=before + newline + text[:start].encode())
 
 
-def _place_matches(records: list[Records], matched: list[tuple[Ints, Ints]]) -> list[Records]:
+def _place_matches(records: list[Records], matched: Columns) -> list[Records]:
     """Gives what the user's patterns read its lines and positions."""
     if not records:
         return []
-    indexes, lines = (np.concatenate(column) for column in zip(*matched, strict=True))
+    indexes, lines = matched.collect()
     return [
         replace(one, positions=2 * one.positions, lines=lines[np.searchsorted(indexes, one.positions)])
         for one in records

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -68,6 +69,18 @@ class Scan:
                 self._add_text(known, lines, batch)
                 self._add_values(known, lines)
         self.count += len(batch.lines)
+
+    def since(self, index: int) -> "Scan":
+        """A copy to collect from, with only the lines from `index` on, which must be where a batch began."""
+        part, start = copy(self), 2 * index
+        part.kinds = {key: kind.since(start) for key, kind in self.kinds.items() if kind.count_since(start)}
+        stamps = {zoned: one.since(start) for zoned, one in self.stamps.items() if one.count_since(start)}
+        part.stamps = defaultdict(Columns, stamps)
+        part.headers, part.sections = self.headers.since(start), self.sections.since(start)
+        part.headings = self.headings.since(start)
+        part.marks = [mark for mark in self.marks if mark.position >= start]
+        part.kept = [line for line in self.kept if line.position >= start]
+        return part
 
     def _by_shape(self, batch: Batch) -> Iterator[tuple[Known, Lines]]:
         masked = mask(batch.data)
