@@ -9,7 +9,7 @@ import numpy as np
 
 from logbridge.config import plugins
 from logbridge.inference import interpret
-from logbridge.inference.overlaps import resolve_overlaps
+from logbridge.inference.overlaps import resolve_and_report
 from logbridge.loading.refusal import likeliest_row, refusal
 from logbridge.model import limits
 from logbridge.model.errors import LimitError, NoCurvesError, SourceError
@@ -100,7 +100,7 @@ def _read_as(name: str, source: Source, options: ReadOptions) -> Contents:
     contents = Contents(source, traits=type(plugins.load_reader(name)))
     for found in plugins.read_with(name, source, options):
         if isinstance(found, Run):
-            found.series = resolve_overlaps(found.series)
+            resolve_and_report(found)
             runs = [found] if any(len(series) for series in found.series.values()) else []
             said = Observations(notices=found.notices)
         else:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from logbridge.inference.overlaps import resolve_overlaps
+from logbridge.inference.overlaps import resolve_and_report
 from logbridge.loading import merging, rules
 from logbridge.loading.continuation import find_chains, link_of, resumes
 from logbridge.loading.evidence import Jobs, Pair
@@ -130,7 +130,7 @@ def _join_resumed(parts: list[Run], jobs: Jobs) -> list[Run]:
         else:
             runs.append(run)
     for run in runs:
-        run.series = resolve_overlaps(run.series)
+        resolve_and_report(run)
     return runs
 
 

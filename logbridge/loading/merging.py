@@ -12,6 +12,7 @@ from logbridge.model.plan import Grouping
 from logbridge.model.run import Note, Run, Status
 from logbridge.model.series import Ints, Series
 from logbridge.model.source import Source
+from logbridge.model.superseded import purge
 from logbridge.sources.layout import path_of
 
 # An earlier checkpoint says `incomplete` of a run that went on to finish, and only the console sees a crash.
@@ -86,6 +87,8 @@ def merge_rank(run: Run, other: Run, rank: int) -> None:
 
 def append(run: Run, later: Run) -> None:
     """Append the points of a resumed launch. Steps that both have are left for `resolve_overlaps`."""
+    if later.restart_step is not None:
+        purge(run, [later.restart_step])
     for name, new in later.series.items():
         run.series[name] = _concatenate(run.series[name], new) if name in run.series else new
     first = min(int(new.steps[0]) for new in later.series.values())

@@ -74,6 +74,8 @@ class Run:
     """What the reader of its first file says about that format. Internal."""
     groupings: list[Grouping] = field(default_factory=list)
     """Why its files make one run. Internal: `inspect --why` shows it."""
+    restart_step: int | None = None
+    """The step from which its file disowns the points of earlier files. Internal."""
 
     @property
     def group_key(self) -> str:

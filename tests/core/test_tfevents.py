@@ -8,6 +8,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from logbridge import Series
+from logbridge.codecs import tfevents
 from logbridge.codecs.tfevents import frame, looks_like_tfevents, read_records
 from logbridge.writers.tensorboard.scalars import scalar_records
 
@@ -65,3 +66,32 @@ def test_reading_stops_at_a_corrupt_record(offset):
 def test_records_may_span_many_blocks():
     payloads = [bytes([n]) * size for n, size in enumerate([700_000, 9_000_000, 3, 700_000])]
     assert list(read_records(io.BytesIO(b"".join(map(frame, payloads))))) == payloads
+
+
+def test_one_wrong_bit_among_many_records_is_found():
+    rng = np.random.default_rng(0)
+    payloads = [b"\t" + rng.bytes(size) for size in rng.integers(0, 60, 200)]
+    sound, starts = as_tensorboard_frames(payloads), np.cumsum([0, *(len(one) + 16 for one in payloads)])
+    for offset in range(0, len(sound), 7):
+        damaged = bytearray(sound)
+        damaged[offset] ^= 1 << offset % 8
+        records = read_records(io.BytesIO(damaged))
+        broken = np.searchsorted(starts, offset, "right") - 1
+        if 8 <= offset - starts[broken] < 12:  # the payload's checksum vouches for the length too
+            assert (list(records), records.damage) == (payloads, None)
+        else:
+            assert list(records) == payloads[:broken]
+            assert records.damage == f"the record at byte {starts[broken]:,} is corrupt"
+
+
+def test_records_inside_a_payload_are_not_records_and_each_knows_its_place(monkeypatch):
+    monkeypatch.setattr(tfevents, "_BLOCK", 3000)
+    inner = as_tensorboard_frames([b"\tone", b"\ttwo"])
+    payloads = [payload for size in range(700) for payload in (bytes(size), b"\t", inner, b"\t" + inner[:-4])]
+    content = as_tensorboard_frames(payloads)
+    places = [
+        (block.offset + start, length)
+        for block in read_records(io.BytesIO(content)).blocks()
+        for start, length in zip(block.starts, block.lengths, strict=True)
+    ]
+    assert [content[offset : offset + length] for offset, length in places] == payloads

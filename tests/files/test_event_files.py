@@ -1,11 +1,14 @@
 """TensorBoard's event files, as its own writers make them."""
 
 import math
+import random
+from itertools import chain
 
 import numpy as np
 import pytest
 from files.helpers import LOSS, VAL_LOSS, curves, messages, only_run
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.histogram.summary_v2 import histogram_pb
 from tensorboard.plugins.hparams.api_pb2 import STATUS_FAILURE
@@ -16,9 +19,11 @@ from tensorboard.plugins.scalar.summary_v2 import scalar_pb
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary import Writer
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
-from tensorboard.util.tensor_util import make_tensor_proto
+from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboard.util.tensor_util import make_ndarray, make_tensor_proto
 
 import logbridge
+from logbridge.codecs import tfevents
 
 
 def simple(tag, value):
@@ -120,3 +125,112 @@ def test_the_folders_of_add_scalars_are_curves(tmp_path, separator):
     write_curve(tmp_path / f"gan/Loss{separator}generator", "Loss", VAL_LOSS)
     run = only_run(tmp_path / "gan")
     assert (run.name, curves(run)) == ("gan", {"Loss/critic": stored(LOSS), "Loss/generator": stored(VAL_LOSS)})
+
+
+def write_events(path, events):
+    """`events` are messages, or the bytes of records that are none."""
+    path.parent.mkdir(exist_ok=True)
+    writer = RecordWriter(path.open("wb"))
+    for event in events:
+        writer.write(event if isinstance(event, bytes) else event.SerializeToString())
+    writer.close()
+    return path
+
+
+def point(tag, step, value=0.5):
+    return Event(wall_time=1.7e9 + step, step=step, summary=simple(tag, value))
+
+
+def restart(step):
+    return Event(wall_time=1.7e9 + step, step=step, session_log=SessionLog(status=SessionLog.START))
+
+
+def random_value(rng, tag):
+    """Tags of one length come in every form, and a tag may change its form."""
+    number = rng.choice([0.0, rng.random(), math.inf])
+    form = rng.choice("ssfcdh") if tag.startswith("any") else tag[0]
+    if form == "s":
+        return Summary.Value(tag=tag, simple_value=number)
+    if form == "h":
+        return Summary.Value(tag=tag, histo={"bucket": [0.0] * rng.choice([1, 9000])})
+    tensor = make_tensor_proto(np.float64(number) if form == "d" else np.float32(number))
+    if form == "c":
+        tensor.tensor_content = np.float32(tensor.float_val.pop()).tobytes()
+    return Summary.Value(tag=tag, tensor=tensor)
+
+
+@pytest.mark.parametrize(("seed", "tags", "widest"), [(0, 2, 1), (1, 3, 3), (2, 400, 1)])
+def test_scalars_read_in_bulk_are_those_that_protobuf_reads(tmp_path, monkeypatch, seed, tags, widest):
+    monkeypatch.setattr(tfevents, "_BLOCK", 200_000)
+    rng = random.Random(seed)
+    names = ["any", *(f"{form}{number}" for form in "sfcd" for number in range(tags))]
+    steps = sorted({*range(-30, 5000), *(rng.getrandbits(rng.choice([14, 21, 63])) for _ in range(1000))})
+    events, expected = [], {}
+    for step in steps:
+        values = [random_value(rng, tag) for tag in rng.sample(names, rng.randint(1, widest))]
+        events.append(Event(wall_time=1.7e9 + rng.random(), step=step, summary=Summary(value=values)))
+        for value in events[-1].summary.value:
+            if not value.HasField("histo"):
+                number = make_ndarray(value.tensor).item() if value.HasField("tensor") else value.simple_value
+                expected.setdefault(value.tag, []).append((step, number, events[-1].wall_time))
+    run = only_run(write_events(tmp_path / "a.tfevents", events))
+    found = [(tag, [*zip(one.steps, one.values, one.times, strict=True)]) for tag, one in run.series.items()]
+    assert found == [*expected.items()]
+    assert (run.start_time, run.end_time) == (events[0].wall_time, events[-1].wall_time)
+
+
+def test_a_plugin_named_once_keeps_all_its_tensors_from_being_scalars(tmp_path):
+    events = [Event(wall_time=1.7e9, step=n, summary=scalar_pb(tag, 0.5)) for n in range(100) for tag in "ab"]
+    events[1].summary.value[0].metadata.plugin_data.plugin_name = "mesh"
+    for event in events[2:]:
+        event.summary.value[0].ClearField("metadata")
+    run = only_run(write_events(tmp_path / "a.tfevents", events))
+    assert curves(run) == {"a": stored([0.5] * 100)}
+    assert [(notice.message, notice.count) for notice in run.notices] == [("mesh are not converted", 100)]
+
+
+@pytest.mark.parametrize("broken", [b"\xff", point("zzzz", 70).SerializeToString().replace(b"zzzz", b"\xffzzz")])
+def test_reading_stops_at_a_record_that_is_no_event(tmp_path, broken):
+    events = [point("loss", step) for step in range(100)]
+    run = only_run(write_events(tmp_path / "a.tfevents", [*events[:70], broken, *events[70:]]))
+    assert curves(run)["loss"] == stored([0.5] * 70)
+    assert "not a valid event" in messages(run)
+
+
+@pytest.mark.parametrize("files", [1, 3])
+def test_a_restart_purges_every_tag_as_tensorboard_does(tmp_path, files):
+    launches = []
+    for number, (first, last) in enumerate([(0, 100), (50, 80), (70, 75)]):
+        events = [Event(wall_time=1.7e9 + first, file_version="brain.Event:2"), restart(first)]
+        events += [
+            point(tag, step, number) for step in range(first, last) for tag in ["loss", "acc"][: 1 + (step % 30 == 29)]
+        ]
+        launches.append(events)
+    launches[0].append(point("test", 99))
+    for number, events in enumerate(launches if files > 1 else [[*chain(*launches)]]):
+        write_events(tmp_path / f"events.out.tfevents.{number}", events)
+    shown = EventAccumulator(str(tmp_path)).Reload()
+    expected = {tag: {one.step: one.value for one in shown.Scalars(tag)} for tag in ("loss", "acc")}
+    assert (expected["acc"], shown.Scalars("test")) == ({29: 0, 59: 1}, [])
+    run = only_run(tmp_path)
+    assert curves(run) == expected | {
+        "superseded/1/loss": stored([0] * 50, 50),
+        "superseded/2/loss": stored([1] * 10, 70),
+        "superseded/1/acc": {59: 0, 89: 0},
+        "superseded/1/test": {99: 0.5},
+    }
+    assert sum(notice.count for notice in run.notices if notice.code == "superseded-points") == 63
+
+
+def test_a_resume_keeps_what_an_earlier_one_superseded(tmp_path):
+    write_events(tmp_path / "events.out.tfevents.0", [point("loss", step) for step in [*range(6), *range(4, 10)]])
+    write_events(tmp_path / "events.out.tfevents.1", [point("loss", step) for step in range(7, 12)])
+    steps = {name: [*curve] for name, curve in curves(only_run(tmp_path)).items()}
+    assert steps == {"loss": [*range(12)], "superseded/1/loss": [4, 5], "superseded/2/loss": [7, 8, 9]}
+
+
+def test_values_that_give_way_at_their_step_are_counted(tmp_path):
+    events = [point(tag, n // 5, value) for n in range(40) for tag, value in [("loss", n), ("epoch", n // 5)]]
+    run = only_run(write_events(tmp_path / "a.tfevents", events))
+    assert curves(run)["loss"] == stored(range(4, 40, 5))
+    assert [(notice.code, notice.count) for notice in run.notices] == [("shared-steps", 32)]

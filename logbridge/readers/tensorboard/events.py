@@ -1,23 +1,22 @@
-"""TensorBoard's event files."""
+"""What the events of one file say about their run."""
 
 import json
 import struct
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from heapq import heappop, heappush
+from typing import Any, NamedTuple
 
 import numpy as np
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
-from logbridge.codecs.tfevents import looks_like_tfevents, read_records
-from logbridge.model.errors import SourceError
+from logbridge.codecs.tfevents import Block
 from logbridge.model.notices import Notice
-from logbridge.model.options import ReadOptions
 from logbridge.model.run import Note, Run, Status
-from logbridge.model.source import Source
-from logbridge.readers.base import Reader
-from logbridge.readers.events import MALFORMED, described_run
-from logbridge.readers.points import Points
+from logbridge.readers.events import described_run
 from logbridge.readers.settings import flatten
+from logbridge.readers.tensorboard.batches import Batch, find_batches
+from logbridge.readers.tensorboard.curves import Curves
 
 # TensorFlow's numbers for its types: how each is packed, and the field that holds it otherwise.
 _DTYPES = {
@@ -37,66 +36,100 @@ _KINDS = {"histo": "histograms", "image": "images", "audio": "audio"}
 _LONGEST_NOTE = 10_000
 _LATEST_TIME = 1e11
 _MOST_NOTES = 200
+_MOST_SHAPES = 100_000
 
 
-class TensorBoardReader(Reader):
-    description = "TensorBoard event files: scalars, hparams and text"
-    splits_by_folder = True
-    is_single_precision = True
+class Place(NamedTuple):
+    """Where an event's bytes lie in the file, after any decompression."""
 
-    def score(self, source: Source) -> float:
-        return float(looks_like_tfevents(source.head))
-
-    def read(self, source: Source, options: ReadOptions) -> Iterable[Run]:
-        from google.protobuf.message import DecodeError
-        from tensorboard.compat.proto.event_pb2 import Event
-
-        events = _Events()
-        with source.open() as stream:
-            records = read_records(stream)
-            try:
-                events.add_all(map(Event.FromString, records))
-            except (DecodeError, *MALFORMED) as error:
-                if not events.run.start_time:
-                    raise SourceError(f"{source.location}: holds records that are not TensorBoard events") from error
-                records.damage = "a record is not a valid event"
-        if records.damage:
-            events.run.notices.append(
-                Notice("damaged", f"{source.name}: {records.damage}; what precedes it was read", code="damaged-records")
-            )
-        return [events.finish()]
+    offset: int
+    length: int
 
 
-class _Events:
+class Events:
     """Builds a run from the events of one file."""
 
     def __init__(self) -> None:
         self.run = Run()
-        self._points = Points()
+        self._curves = Curves()
+        self._shapes: dict[bytes, list[int]] = {}
+        """The numbers of the curves that a record of each shape adds to."""
         self._plugins: dict[str, str] = {}
         self._skipped: Counter[str] = Counter()
         self._own: Run | None = None
 
-    def add_all(self, events: Iterable[Any]) -> None:
-        add_point, time = self._points.add, None
-        for event in events:
-            if time is None:
-                self.run.start_time = _time(event.wall_time)
-            # Slicing a repeated field is twice as fast as iterating over it.
-            step, time, values = event.step, event.wall_time, event.summary.value[:]
-            for value in values:
-                # Zero is also what any other kind of value has here.
-                if (number := value.simple_value) or value.HasField("simple_value"):
-                    add_point(value.tag, step, number, time)
+    def add_all(self, blocks: Iterable[Block]) -> None:
+        block = None
+        for block in blocks:
+            if not block.offset:
+                self.run.start_time = _time(Event.FromString(block.payload(0)).wall_time)
+            self._add_block(block)
+        self.run.end_time = _time(Event.FromString(block.payload(-1)).wall_time) if block else None
+
+    def _add_block(self, block: Block) -> None:
+        """Protobuf reads the first record of each shape. If that holds only scalars, the others are taken in bulk."""
+        batches = find_batches(block)
+        in_bulk = np.zeros(len(block), bool)
+        new_shapes: dict[int, tuple[Batch, bytes]] = {}
+        for batch in batches:
+            in_bulk[batch.records] = True
+            new_shapes |= {first: (batch, key) for key, first in batch.firsts.items() if key not in self._shapes}
+        in_bulk[[*new_shapes]] = False
+        waiting = np.flatnonzero(~in_bulk).tolist()
+        while waiting:
+            record = heappop(waiting)
+            try:
+                curves = self._add_event(block, record)
+            except Exception:  # what precedes a malformed record is kept
+                in_bulk[record:] = False
+                self._curves.end_block(batches, self._shapes, in_bulk)
+                raise
+            if record in new_shapes:
+                batch, key = new_shapes[record]
+                if len(curves) == len(batch.values):
+                    self._shapes[key] = curves
                 else:
-                    self._add_other(value, step, time)
-            if not values and event.WhichOneof("what") in ("graph_def", "meta_graph_def"):
+                    in_bulk[others := batch.repeats_of(record)] = False
+                    for other in others.tolist():
+                        heappush(waiting, other)
+        self._curves.end_block(batches, self._shapes, in_bulk)
+        if len(self._shapes) > _MOST_SHAPES:
+            self._shapes.clear()
+
+    def _add_event(self, block: Block, record: int) -> list[int]:
+        """Returns the numbers of the curves that it gave a point."""
+        event = Event.FromString(block.payload(record))
+        # Slicing a repeated field is twice as fast as iterating over it.
+        step, time, values = event.step, event.wall_time, event.summary.value[:]
+        curves = []
+        for value in values:
+            tag, number = self._as_scalar(value)
+            if number is None:
+                place = Place(block.offset + block.starts.item(record), block.lengths.item(record))
+                self._add_other(tag, value, event, place)
+            else:
+                curves.append(self._curves.add(record, tag, step, number, time))
+        if not values:
+            if event.WhichOneof("what") in ("graph_def", "meta_graph_def"):
                 self._skipped["graphs"] += 1
-        self.run.end_time = _time(time or 0)
+            elif event.session_log.status == SessionLog.START:
+                self._curves.restart(record, step)
+        return curves
+
+    def _as_scalar(self, value: Any) -> tuple[str, float | None]:
+        """A value's tag, and its number if it is a scalar."""
+        # Zero is also what any other kind of value has here.
+        if (number := value.simple_value) or value.HasField("simple_value"):
+            return value.tag, number
+        tag = value.tag or value.node_name
+        if (plugin := self._plugins.get(tag)) is None:  # a writer may name it only with a tag's first value
+            plugin = self._plugins[tag] = value.metadata.plugin_data.plugin_name
+        return tag, _scalar(value.tensor) if plugin in ("scalars", "") else None
 
     def finish(self) -> Run:
         run = self._own or self.run
-        run.series, run.notices = self._points.series(), self.run.notices
+        run.notices = self.run.notices
+        self._curves.hand_over(run)
         if run is not self._own:
             _drop_keras_repeats(run)
         for series in run.series.values():
@@ -108,18 +141,15 @@ class _Events:
         ]
         return run
 
-    def _add_other(self, value: Any, step: int, time: float) -> None:
-        tag, tensor = value.tag or value.node_name, value.tensor
-        if (plugin := self._plugins.get(tag)) is None:  # a writer may name it only with a tag's first value
-            plugin = self._plugins[tag] = value.metadata.plugin_data.plugin_name
-        if plugin in ("scalars", "") and (number := _scalar(tensor)) is not None:
-            self._points.add(tag, step, number, time)
-        elif plugin == "hparams":
+    def _add_other(self, tag: str, value: Any, event: Event, place: Place) -> None:
+        """Takes every value that is not a scalar, in the file's order."""
+        plugin, tensor = self._plugins[tag], value.tensor
+        if plugin == "hparams":
             self._add_hparams(value.metadata.plugin_data.content)
         elif plugin == "logbridge":
             self._own = described_run(json.loads(value.metadata.plugin_data.content))
         elif plugin == "text" and tensor.dtype == _STRING:
-            self._add_text(tag.removesuffix("/text_summary"), tensor, step)
+            self._add_text(tag.removesuffix("/text_summary"), tensor, event.step)
         else:
             kind = _KINDS.get(value.WhichOneof("value")) or plugin or "tensors"
             self._skipped["graphs" if kind.startswith("graph_") else kind] += 1
