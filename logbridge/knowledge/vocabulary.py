@@ -134,6 +134,7 @@ def is_score(name: str) -> bool:
     return is_result(name) or has_word(name, SCORES) or is_learning_rate(name)
 
 
+@lru_cache(maxsize=65536)
 def is_learning_rate(name: str) -> bool:
     return LEARNING_RATES.search(name) is not None
 
@@ -152,11 +153,12 @@ def is_setting(name: str) -> bool:
     return has_word(name, SETTINGS)
 
 
+@lru_cache(maxsize=4096)
 def split_in(text: str) -> str | None:
     """The last split that some words name. `dev evaluation` is `val`, and `test evaluation` is `test`."""
     found = previous = None
     for word in _WHOLE.findall(text):
-        split = next((SPLITS[part] for part in sorted(words(word)) if part in SPLITS), None)
+        split = SPLITS[min(parts)] if (parts := words(word) & SPLITS.keys()) else None
         if split and not (split == "eval" and previous in ("val", "test")):
             found = split
         previous = previous if word.lower() in ("set", "data", "dataset", "split") else split

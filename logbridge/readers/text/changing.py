@@ -5,12 +5,15 @@ Blanked text keeps its numbers, marked `DROPPED`, since they still have their pl
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from logbridge.readers.text.numbers import DECIMAL, WHOLE
 
 DROPPED = b"\x04"
-_BLANK = "…".encode()
+BLANK = "…".encode()
+_NOT_NUMBERS = bytes(set(range(256)) - {*WHOLE, *DECIMAL, *DROPPED})
+_AS_DROPPED = bytes.maketrans(WHOLE + DECIMAL, 2 * DROPPED)
 _MOST_FILES = 30  # on lines that are otherwise alike
 _MOST_TEXTS = 200  # between the same two values
 _FEW_WORDS = 12  # at one place in those texts, as in `dataset=cifar`
@@ -23,10 +26,12 @@ _HEX_ID = re.compile(
 )
 _MAY_BE_ID = re.compile(rb"(?<![^\W_])(?<!\d\.)[a-f\d]{8,}(?![^\W_])")
 _MASKED_ID = re.compile(rb"(?<![A-Za-z])[a-f\x01\x02]+(?:-[a-f\x01\x02]+)*(?![A-Za-z])")
-_FILE = re.compile(
-    rb"(?<![^\s'\"=:,(\[|])[^\s'\"=:,(\[|]+"
+_HEX_AS_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
+_SUFFIX = re.compile(
     rb"\.(?i:wav|flac|ogg|mp\x01|avi|jpe?g|png|bmp|tiff?|nii|dcm|np[yz]|h\x01|txt|jsonl?|csv|parquet|pkl|tar)\b"
 )
+_FILE = re.compile(rb"(?<![^\s'\"=:,(\[|])[^\s'\"=:,(\[|]+" + _SUFFIX.pattern)
+_MAY_BE_SENTENCE = re.compile(rb"[:=] *(?:[^\s\x01\x02]+ ){3}")
 _SENTENCE = re.compile(
     rb"(?i)\b(?:sample|generat|predict|hyp|ref|prompt|response|output|input|target|source|text|question|answer|"
     rb"completion|caption|translation)[a-z]*(?:[ #-]*\x01)?\]? ?[:=] *"
@@ -71,18 +76,19 @@ class ChangingText:
 
     def without_ids(self, template: bytes, line: bytes) -> bytes:
         """`81330276` is an id too, on a line that had `8f33a276` in its place."""
-        if not _MAY_BE_ID.search(line):
+        start = line.translate(_HEX_AS_ZERO).find(b"00000000")
+        if start < 0 or not (first := _MAY_BE_ID.search(line, start)):
             return template
-        blanked = _blank_ids(template, line, _HEX_ID)
+        blanked = _blank_ids(template, line, _HEX_ID.finditer(line, first.start()))
         if blanked == template:
-            blanked = _blank_ids(template, line, _MAY_BE_ID)
+            blanked = _blank_ids(template, line, _MAY_BE_ID.finditer(line, first.start()))
             return blanked if _opening(blanked) in self._with_ids else template
         if len(self._with_ids) < _MOST_WATCHED:
             self._with_ids.add(_opening(blanked))
         return blanked
 
     def blanked(self, template: bytes) -> bytes:
-        if sentence := _SENTENCE.search(template):
+        if _MAY_BE_SENTENCE.search(template) and (sentence := _SENTENCE.search(template)):
             template = template[: sentence.start("text")] + _blank(sentence["text"])
         template = self._without_files(template)
         if not self._has_learnt:
@@ -105,8 +111,11 @@ class ChangingText:
                 self._has_learnt |= bool(gap.kept)
 
     def _without_files(self, template: bytes) -> bytes:
-        blanked, count = _FILE.subn(lambda name: _blank(name[0]), template)
-        if not count or len(self._files) > _MOST_WATCHED:
+        if not (suffix := _SUFFIX.search(template)):
+            return template
+        start = template.rfind(b" ", 0, suffix.start()) + 1
+        blanked = template[:start] + _FILE.sub(lambda name: _blank(name[0]), template[start:])
+        if blanked == template or len(self._files) > _MOST_WATCHED:
             return blanked
         seen = self._files[blanked.replace(DROPPED, b"")]
         if len(seen) < _MOST_FILES:
@@ -114,22 +123,26 @@ class ChangingText:
         return template if template in seen else blanked
 
 
-def _blank_ids(template: bytes, line: bytes, ids: re.Pattern[bytes]) -> bytes:
+def _blank_ids(template: bytes, line: bytes, ids: Iterable[re.Match[bytes]]) -> bytes:
     """Only the printed line shows how long an id is. Numbers hold no spaces, so its words match the template's."""
     words = template.split(b" ")
-    for found in ids.finditer(line):
+    for found in ids:
         at = line.count(b" ", 0, found.start())
         if at < len(words) and (masked := max(_MASKED_ID.finditer(words[at]), key=lambda m: len(m[0]), default=None)):
             words[at] = words[at][: masked.start()] + _blank(masked[0]) + words[at][masked.end() :]
     return b" ".join(words)
 
 
+def numbers_in(template: bytes) -> bytes:
+    return template.translate(None, _NOT_NUMBERS)
+
+
 def _opening(template: bytes) -> int:
-    return hash(template.partition(_BLANK)[0])
+    return hash(template.partition(BLANK)[0])
 
 
 def _blank(text: bytes) -> bytes:
-    return _BLANK + DROPPED * (text.count(WHOLE) + text.count(DECIMAL) + text.count(DROPPED))
+    return BLANK + text.translate(_AS_DROPPED, _NOT_NUMBERS)
 
 
 def _gaps_of(template: bytes) -> tuple[list[bytes], list[tuple[int, int]]]:

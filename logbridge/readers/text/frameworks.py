@@ -1,10 +1,12 @@
 """Recognises the frameworks that printed a log, and applies their profiles to its lines, fields and settings."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from logbridge.knowledge.profiles import FieldRule, Profile, profiles
+from logbridge.knowledge.profiles import FieldRule, Profile, Rule, profiles
 from logbridge.model.observations import Records
+from logbridge.readers.text.cues import Cues
 from logbridge.readers.text.notation import index, regex
 from logbridge.readers.text.rewrites import substitute
 from logbridge.readers.text.stamps import Stamp
@@ -25,19 +27,15 @@ class Frameworks:
     def __init__(self) -> None:
         self.identified: list[Profile] = []
         self._rules = [(profile, rule) for profile in profiles() for rule in profile.rules]
-        self._needs = {word for _, rule in self._rules for word in rule.needs}
+        self.cues = Cues(word for _, rule in self._rules for word in rule.needs)
 
     def read(self, text: str) -> Message:
         """Applies the rules in order. Their `needs` are looked for in the line as it was printed."""
         message = Message(text)
-        held = set(filter(text.lower().__contains__, self._needs))
-        for profile, rule in self._rules if held else ():
-            is_known = profile in self.identified
-            if held.isdisjoint(rule.needs) or not (is_known or rule.identifies):
-                continue
+        for profile, rule in self._rules_for(text):
             if not (match := regex(rule.pattern).search(message.text)):
                 continue
-            self.identified += [] if is_known else [profile]
+            self.identified += [] if profile in self.identified else [profile]
             groups = match.groupdict()
             if groups.get("unix"):
                 message = replace(message, stamp=Stamp({"unix": index(groups["unix"])}, {"utc": "Z"}))
@@ -46,6 +44,15 @@ class Frameworks:
             if rule.rewrite is not None:
                 message = replace(message, text=substitute(rule.pattern, rule.rewrite, message.text))
         return message
+
+    def has_rule_for(self, text: str) -> bool:
+        return any(regex(rule.pattern).search(text) for _, rule in self._rules_for(text))
+
+    def _rules_for(self, text: str) -> Iterator[tuple[Profile, Rule]]:
+        held = self.cues.found_in(text)
+        for profile, rule in self._rules if held else ():
+            if not held.isdisjoint(rule.needs) and (rule.identifies or profile in self.identified):
+                yield profile, rule
 
     def label(self, kinds: list[Records]) -> None:
         """Gives fields the roles and splits that the profiles declare."""

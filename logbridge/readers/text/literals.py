@@ -8,6 +8,7 @@ from logbridge.model import limits
 _DEEPEST = limits.NESTING // 2  # a stray line of brackets is no reason to refuse a log
 KEY = r"[^\W\d][\w./-]*"
 QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_BRACKET = re.compile(r"[(\[{]")
 _OPENING = re.compile(r"[\w.]*\(|\[|\{")
 _ITEM = re.compile(rf"""[\s,]*(?:(?:['"](?P<quoted>[^'"]*)['"]|(?P<key>{KEY})) *[:=](?!//) *)?""")
 _ATOM = re.compile(rf"{QUOTED}|<[^<>]*>|[^,()\[\]{{}}]*")
@@ -19,8 +20,8 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 def literal(text: str) -> Any:
     """The value of a whole text, which is itself if it is no number, list or the like."""
-    if not _OPENING.search(text):
-        text = text.rstrip("})]")  # the end of a dict or a call printed over several lines
+    if not _BRACKET.search(text):
+        return _scalar(text.rstrip("})]"))  # the end of a dict or a call printed over several lines
     value, end = literal_at(text, 0)
     return value if _OPENING.match(text) and not text[end:].strip(")]}, ") else _scalar(text)
 

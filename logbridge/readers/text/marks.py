@@ -4,6 +4,7 @@ import re
 
 from logbridge.knowledge.vocabulary import SPLITS, split_in, words
 from logbridge.model.observations import MarkKind
+from logbridge.readers.text.cues import Cues
 from logbridge.readers.text.notation import regex
 
 HEADING = ":"
@@ -59,6 +60,8 @@ _MARKS: tuple[tuple[MarkKind, str, str], ...] = (
     ("finished", "pipeline", r"Saved pipeline to output"),
     ("finished", "train_runtime time 训练", r"'train_runtime'|^ *Training time|训练(?:完成|结束)"),
 )
+_RULES = [(kind, needs.split(), pattern) for kind, needs, pattern in _MARKS]
+MARK_CUES = Cues(word for _, needs, _ in _RULES for word in needs)
 _EXIT_CODE = re.compile(r"(?:with exit code|退出代码为?) ?(-?\d+)")
 _EXITS: dict[str, MarkKind] = {"0": "finished", **dict.fromkeys(("-1", "-15", "130", "137", "143"), "cancelled")}
 _SETTING = r"""^\W*[\w.-]+['"]? *(?:[:=]|\.{3,}) *\S*$|Namespace\(|(?:[\w'"][=:][^=:]*){8}"""
@@ -76,9 +79,9 @@ _NOT_A_BANNER = r"(?i)load|sav|best|found|size|skip|every|finish|done|complete|�
 
 def mark_of(text: str) -> MarkKind | None:
     text = text[:400]
-    lower = text.lower()
-    for kind, needs, pattern in _MARKS:
-        if any(word in lower for word in needs.split()) and regex(pattern).search(text):
+    held = MARK_CUES.found_in(text)
+    for kind, needs, pattern in _RULES if held else ():
+        if not held.isdisjoint(needs) and regex(pattern).search(text):
             is_setting = kind in ("resume", "checkpoint") and regex(_SETTING).search(text)
             return None if is_setting else kind
     return None

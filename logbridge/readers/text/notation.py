@@ -38,9 +38,12 @@ NUMBER = regex("§")
 
 def notate(template: bytes) -> str:
     indexes = count()
-    text = _RESERVED.sub("?", template.decode(errors="replace"))
+    text = template.decode(errors="replace")
+    text = text if text.isascii() else _RESERVED.sub("?", text)
     text = _MARKER.sub(lambda marker: chr((_WHOLE if marker[0] == "\x01" else _DECIMAL) + next(indexes)), text)
-    own = next(indexes)
+    own, lower = next(indexes), template.lower()
+    if b"nan" not in lower and b"inf" not in lower.replace(b"info", b""):
+        return text
     return _NON_FINITE.sub(lambda word: chr(_DECIMAL + own + (word[2][0] in "iI") * (1 + (word[1] == "-"))), text)
 
 
@@ -59,7 +62,7 @@ def into_name(text: str) -> str:
 
 
 def name_digits(name: str) -> list[int]:
-    return [index(digit) for digit in _NAME_DIGITS.findall(name)]
+    return [] if name.isascii() else [index(digit) for digit in _NAME_DIGITS.findall(name)]
 
 
 def spell(name: str, values: Sequence[float]) -> str:

@@ -1,8 +1,12 @@
-"""Settings as scripts print them: `Namespace(...)`, dicts, dataclass reprs, flags, YAML and `name: value` lines."""
+"""Settings as scripts print them: `Namespace(...)`, dicts, dataclass reprs, flags, YAML and `name: value` lines.
+
+Lines that differ only in their digits have their names and values in the same places, which are looked for once.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from logbridge.model.observations import Param
 from logbridge.readers.text.literals import KEY, QUOTED, literal, literal_at
@@ -44,17 +48,34 @@ _ACTION = re.compile(
 )
 _NOT_A_VALUE = re.compile(
     r"^(?:(?:dict|Sequential|Compose)$|['\"])|(?:(?:^|,? )[a-z]{2,}\b){3}"
-    r"|\w: |\s\|+\s|\b0x[\da-f]{8}|\[repeated |[✅✓✔]"
+    r"|\w: |\s\|+\s|\b\dx[\da-f]{8}|\[repeated |[✅✓✔]"
 )
 _ANNOUNCED_EPOCHS = re.compile(
     r"(?i)\b(?:train|fine-?tun|start|run)\w*\b[^.\d]{0,40}?(?:for|with|—|-|:) (\d{1,7}) epochs"
 )
 _PATIENCE = re.compile(r"(?i)improve|patience|stop|warm|every|more|until|freez")
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+
+
+class _Entry(NamedTuple):
+    """Where the parts of a line are, if it is one of a block of `name: value` lines."""
+
+    indent: int
+    item: slice | None = None
+    """The value of `- value`."""
+    group: slice | None = None
+    """A name whose values are on the lines below."""
+    settings: tuple[tuple[slice, slice], ...] = ()
+
+
+class _Layout(NamedTuple):
+    is_inline: bool
+    entry: _Entry
 
 
 def params_of(lines: Iterable[Line]) -> Iterator[Param]:
     """The settings that some messages state. Which of them stand before a launch is for inference to say."""
-    block = _Block()
+    block, layout_of = _Block(), cache(_layout)
     in_report = after_warning = False
     for line in lines:
         text = _TAG.sub("", _DOTS.sub(": ", line.text.rstrip().removesuffix("<br>").replace("│", "|"), 1))
@@ -63,9 +84,17 @@ def params_of(lines: Iterable[Line]) -> Iterator[Param]:
         )
         is_quoted_code = after_warning and text.startswith("  ")
         after_warning = "Warning: " in text
-        if not (in_report or after_warning or is_quoted_code) and not _NOT_SETTINGS.match(text):
-            found = _in_prose(text) | (_inline(text) or block.read(text))
-            yield from (Param(name, value, line.position) for name, value in _flatten(found))
+        if in_report or after_warning or is_quoted_code:
+            continue
+        if layout := layout_of(text.encode().translate(_ZEROS)):
+            found = _in_prose(text) | (_inline(text) if layout.is_inline else block.read(text, layout.entry))
+            for name, value in _flatten(found):
+                yield Param(name, value, line.position)
+
+
+def _layout(zeroed: bytes) -> _Layout | None:
+    text = zeroed.decode()
+    return None if _NOT_SETTINGS.match(text) else _Layout(bool(_inline(text)), _entry(text))
 
 
 def _in_prose(text: str) -> dict[str, Any]:
@@ -77,7 +106,7 @@ def _inline(text: str) -> dict[str, Any]:
     """The settings of a line that holds several."""
     found: dict[str, Any] = {}
     end = 0
-    while opening := _CONTAINER.search(text, end):
+    while ("{" in text or "=" in text) and (opening := _CONTAINER.search(text, end)):
         value, end = literal_at(text, opening.start())
         found |= value if isinstance(value, dict) else {}
     if found:
@@ -99,30 +128,41 @@ class _Block:
 
     def __init__(self) -> None:
         self._parents: list[tuple[int, str]] = []
+        """The indent and the dotted path of each."""
         self._items: list[Any] = []
 
-    def read(self, text: str) -> dict[str, Any]:
-        if (item := _LIST_ITEM.fullmatch(text)) and self._parents:
-            self._items.append(literal(item[1]))
-            return {".".join(name for _, name in self._parents): self._items}
+    def read(self, text: str, entry: _Entry) -> dict[str, Any]:
+        if entry.item and self._parents:
+            self._items.append(literal(text[entry.item]))
+            return {self._parents[-1][1][:-1]: self._items}
         self._items = []
-        text = aside[1] if (aside := _ASIDE.match(text)) else text
-        margin = len(text) - len(text.lstrip())
-        first, *more = _NEXT_SETTING.split(text[margin:])
-        setting = _SETTING.match(first)
-        indent = margin + (len(setting["indent"]) if setting else 0)
-        self._parents = [parent for parent in self._parents if parent[0] < indent]
-        if not setting:
-            return {}
-        if setting["value"].strip(" |") in ("", "[", "{") or _GROUP.fullmatch(first):
-            if sum(len(name) for _, name in self._parents) + len(setting["key"]) < _LONGEST_NAME:
-                self._parents.append((indent, setting["key"]))
-            return {}
-        path = "".join(f"{name}." for _, name in self._parents)
-        settings = [setting, *filter(None, map(_SETTING.match, more))]
-        values = {path + one["key"]: _COMMENT.sub("", one["value"]).rstrip(" \t,;|({") for one in settings}
-        values = {name: value for name, value in values.items() if not _ACTION.match(name.removeprefix(path))}
-        return {name: literal(value) for name, value in values.items() if _is_value(value)}
+        while self._parents and self._parents[-1][0] >= entry.indent:
+            self._parents.pop()
+        path = self._parents[-1][1] if self._parents else ""
+        if entry.group and len(path + text[entry.group]) - len(self._parents) < _LONGEST_NAME:
+            self._parents.append((entry.indent, f"{path}{text[entry.group]}."))
+        return {path + text[name]: literal(text[value]) for name, value in entry.settings}
+
+
+def _entry(text: str) -> _Entry:
+    item = slice(*listed.span(1)) if (listed := _LIST_ITEM.fullmatch(text)) else None
+    start, end = aside.span(1) if (aside := _ASIDE.match(text)) else (0, len(text))
+    margin = end - start - len(text[start:end].lstrip())
+    gaps = [edge for gap in _NEXT_SETTING.finditer(text, start + margin, end) for edge in gap.span()]
+    first, *more = (
+        _SETTING.match(text, *span) for span in zip([start + margin, *gaps[1::2]], [*gaps[::2], end], strict=True)
+    )
+    if not first:
+        return _Entry(margin, item)
+    indent = margin + len(first["indent"])
+    if first["value"].strip(" |") in ("", "[", "{") or _GROUP.fullmatch(first[0]):
+        return _Entry(indent, item, group=slice(*first.span("key")))
+    settings = []
+    for setting in filter(None, [first, *more]):
+        value, at = _COMMENT.sub("", setting["value"]).rstrip(" \t,;|({"), setting.start("value")
+        if not _ACTION.match(setting["key"]) and _is_value(value):
+            settings.append((slice(*setting.span("key")), slice(at, at + len(value))))
+    return _Entry(indent, item, settings=tuple(settings))
 
 
 def _is_value(text: str) -> bool:

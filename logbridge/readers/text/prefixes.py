@@ -45,23 +45,32 @@ def strip_prefix(text: str) -> tuple[Prefix, str]:
     return prefix, message
 
 
+@lru_cache(maxsize=4096)
+def split_template(template: bytes) -> tuple[Prefix, str, bool]:
+    """A template's prefix, its message, and whether any text was taken off."""
+    text = notate(template)
+    prefix, message = strip_prefix(text)
+    return prefix, message, len(message) < len(text)
+
+
 def message_of(line: str, template: bytes) -> str:
     """A line as printed, from where its template's message starts."""
-    message = _message(template)
-    if message is None:
+    if not (start := _message_start(template)):
         return line
     # Numbers have no spaces in them, so the message is the same count of words from the end in both.
-    opening, *rest = message.lstrip(" ").split(" ")
+    indent, literal, spaces = start
     parts = line.split(" ")
-    first = parts[-len(rest) - 1] if len(rest) < len(parts) else ""
-    literal = NUMBER.split(opening)[0]
+    first = parts[-spaces - 1] if spaces < len(parts) else ""
     first = first[max(first.rfind(literal), 0) :] if literal else first
-    return " " * (len(message) - len(message.lstrip(" "))) + " ".join([first, *parts[len(parts) - len(rest) :]])
+    return indent + " ".join([first, *parts[len(parts) - spaces :]])
 
 
 @lru_cache(maxsize=4096)
-def _message(template: bytes) -> str | None:
-    """None if there is no prefix."""
-    text = notate(template) if template.count(WHOLE) + template.count(DECIMAL) < MOST_NUMBERS else ""
-    message = strip_prefix(text)[1]
-    return message if len(message) < len(text) else None
+def _message_start(template: bytes) -> tuple[str, str, int] | None:
+    """A message's indent, its text up to a space or number, and how many spaces follow. None if there is no prefix."""
+    if template.count(WHOLE) + template.count(DECIMAL) >= MOST_NUMBERS:
+        return None
+    _, message, has_prefix = split_template(template)
+    words = message.lstrip(" ")
+    literal = NUMBER.split(words.partition(" ")[0])[0]
+    return (" " * (len(message) - len(words)), literal, words.count(" ")) if has_prefix else None

@@ -9,9 +9,9 @@ from logbridge.model.observations import MarkKind
 from logbridge.readers.text.bars import Bar, find_bar, without_fill
 from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.marks import HEADING, banner_of, is_heading, mark_of
-from logbridge.readers.text.notation import NUMBER, into_name, notate, regex
+from logbridge.readers.text.notation import NUMBER, into_name, regex
 from logbridge.readers.text.pairs import Pairs
-from logbridge.readers.text.prefixes import Prefix, strip_prefix
+from logbridge.readers.text.prefixes import Prefix, split_template, strip_prefix
 from logbridge.readers.text.rewrites import rewrite
 from logbridge.readers.text.tables import TableLine, is_header, names_columns, row_of
 from logbridge.readers.text.values import Slot, counted
@@ -70,7 +70,7 @@ class Shape:
 
 
 def shape_of(template: bytes, frameworks: Frameworks) -> Shape:
-    prefix, text = strip_prefix(notate(template))
+    prefix, text, _ = split_template(template)
     bar = find_bar(text)
     if not bar:
         return _read_message(prefix, text, frameworks)
@@ -88,11 +88,18 @@ def _read_message(prefix: Prefix, text: str, frameworks: Frameworks) -> Shape:
         text = regex(_GLUED_WARNING).sub("", text)
     known = frameworks.read(text)
     mark = mark_of(text) or (mark_of(known.text) if known.text != text else None)
-    shape = _read_words_and_values(replace(prefix, stamp=prefix.stamp or known.stamp), known.text, mark)
+    prefix = replace(prefix, stamp=known.stamp) if known.stamp and not prefix.stamp else prefix
+    shape = _read_words_and_values(prefix, known.text, mark)
     heading = " ".join((known.text or text).split()).strip(_DECORATION)
     is_short = len(heading) <= _LONGEST_HEADING and any(map(str.isalpha, heading))
     has_values = shape.parts[0].statement.slots or (not known.text and not known.section)
-    return replace(shape, section=known.section, heading=into_name(heading) if is_short and not has_values else None)
+    return Shape(
+        shape.parts,
+        shape.mark,
+        shape.header,
+        known.section,
+        into_name(heading) if is_short and not has_values else None,
+    )
 
 
 def _read_words_and_values(prefix: Prefix, text: str, mark: MarkKind | None) -> Shape:
@@ -106,7 +113,9 @@ def _read_words_and_values(prefix: Prefix, text: str, mark: MarkKind | None) -> 
         banner = Statement(split=banner_of(message), label=HEADING * is_heading(message))
         return Shape((Part(prefix, banner),), mark, message if is_header(message) else None)
     statements = map(_read_values, _unglued(_BOXED_PAIR.sub(r"\1: \2", message)))
-    return Shape(tuple(Part(prefix, replace(one, split=prefix.split or one.split)) for one in statements), mark)
+    return Shape(
+        tuple(Part(prefix, replace(one, split=prefix.split) if prefix.split else one) for one in statements), mark
+    )
 
 
 def _history(message: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Timestamps: where a template has one, and what times a log's stamps stand for."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
@@ -16,20 +17,20 @@ _CLOCK = (
     r"(?:(?P<utc> ?(?:Z|UTC|GMT)\b)| ?(?P<zone>[-+])(?P<zone_hour>№)(?::(?P<zone_minute>№))?(?![-§]))?"
 )
 _OPENING = r"(?:^|(?<=[\[(])|(?<=[\])|:\x03] )|(?<=[A-Z]{4} ))"  # elsewhere, `12/25 0:01:23` is a count and a duration
-_STAMPS = [
-    regex(pattern)
-    for pattern in (
-        rf"(?P<a>№)(?P<mark>[-/._年])(?P<b>№)[-/._月](?P<c>№)日?(?:,? +|[T_:|-]| - ){_CLOCK}",
-        r"(?P<a>№)(?P<mark>[-/])(?P<b>№)[-/](?P<c>№)[ T_-](?P<hour>№)[-_:](?P<minute>№)(?:[-_](?P<second>§))?",
-        rf"{_WEEKDAY}(?P<day>№)[ /-]{_MONTH}[ /-](?P<year>№)[, :]+{_CLOCK}",
-        rf"{_WEEKDAY}\b{_MONTH}[ -]+(?P<day>№)(?:,?[ -](?P<year>№))?,?[ _]+{_CLOCK}"
-        r"(?: (?:[A-Z]{3,4} )?(?P<c>№)(?=[\])]|:? |$))?",
-        rf"{_OPENING}(?P<day>№) {_MONTH} (?P<hour>№):(?P<minute>№)(?::(?P<second>§))?",
-        rf"{_OPENING}(?P<a>№)(?P<mark>[-/])(?P<b>№)[ _]{_CLOCK}",
-        rf"(?:{_OPENING}|\b[IWEF])(?P<packed>№)[ _T-]{_CLOCK}",
-        rf"^(?:\W*[A-Z]+\b)?[\[(<| ]*{_CLOCK}",
-    )
-]
+_STAMPS = (
+    rf"(?P<a>№)(?P<mark>[-/._年])(?P<b>№)[-/._月](?P<c>№)日?(?:,? +|[T_:|-]| - ){_CLOCK}",
+    r"(?P<a>№)(?P<mark>[-/])(?P<b>№)[-/](?P<c>№)[ T_-](?P<hour>№)[-_:](?P<minute>№)(?:[-_](?P<second>§))?",
+    rf"{_WEEKDAY}(?P<day>№)[ /-]{_MONTH}[ /-](?P<year>№)[, :]+{_CLOCK}",
+    rf"{_WEEKDAY}\b{_MONTH}[ -]+(?P<day>№)(?:,?[ -](?P<year>№))?,?[ _]+{_CLOCK}"
+    r"(?: (?:[A-Z]{3,4} )?(?P<c>№)(?=[\])]|:? |$))?",
+    rf"{_OPENING}(?P<day>№) {_MONTH} (?P<hour>№):(?P<minute>№)(?::(?P<second>§))?",
+    rf"{_OPENING}(?P<a>№)(?P<mark>[-/])(?P<b>№)[ _]{_CLOCK}",
+    rf"(?:{_OPENING}|\b[IWEF])(?P<packed>№)[ _T-]{_CLOCK}",
+    rf"^(?:\W*[A-Z]+\b)?[\[(<| ]*{_CLOCK}",
+)
+_ANY_STAMP = re.sub(r"\(\?P<\w+>", "(?:", "|".join(_STAMPS))
+_HOUR_AND_MINUTE = regex(r"№:№|№[-/]№[ T_-]№[-_]№")  # which every stamp has, and which is quick to look for
+_REACH = 200  # characters
 _DAY = 86400
 _PARTS = ("a", "b", "c", "day", "year", "packed", "hour", "minute", "second", "milli", "zone_hour", "zone_minute")
 
@@ -91,11 +92,9 @@ def _from_unix(times: Floats) -> list[Floats]:
 
 def find_stamp(text: str) -> tuple[Stamp, int, int] | None:
     """A template's first timestamp, with where it starts and ends."""
-    if ":" not in text and text.count("-") < 3:
+    if not _HOUR_AND_MINUTE.search(text, 0, _REACH) or not (first := regex(_ANY_STAMP).search(text, 0, _REACH)):
         return None
-    match = min(filter(None, (stamp.search(text, 0, 200) for stamp in _STAMPS)), key=lambda m: m.start(), default=None)
-    if not match:
-        return None
+    match = next(filter(None, (regex(stamp).match(text, first.start(), _REACH) for stamp in _STAMPS)))
     found = {name: value for name, value in match.groupdict().items() if value}
     parts = {name: index(found.pop(name)) for name in _PARTS if name in found}
     return Stamp(parts, found), *match.span()

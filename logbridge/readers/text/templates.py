@@ -8,11 +8,12 @@ from operator import length_hint
 import numpy as np
 
 from logbridge.model.series import Ints
-from logbridge.readers.text.changing import DROPPED, ChangingText
+from logbridge.readers.text.changing import DROPPED, ChangingText, numbers_in
 from logbridge.readers.text.clean import Batch
 from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.kinds import Kind
 from logbridge.readers.text.notation import MOST_NUMBERS
+from logbridge.readers.text.prose import Prose
 from logbridge.readers.text.shapes import Shape, shape_of
 
 _LONGEST = 30_000  # characters of a line that may hold measurements
@@ -24,7 +25,7 @@ _PADDING = re.compile(
     rb"(?<=  ) +| $|(?<=\x01%\|)[^|\x01\x02\x04]*(?=\|)|(?<=\[=)[=>.]+(?=\])"
     rb"|(?<=\xe2\x94[\x80\x81])(?:\xe2[\x94\x95][^\x01\x02])+"
 )
-_NOT_NUMBERS = bytes(set(range(256)) - {1, 2, DROPPED[0]})
+_BAR = re.compile(rb"%\||\[=|\xe2\x94")
 
 
 @dataclass(eq=False)
@@ -44,7 +45,7 @@ class Templates(dict[bytes, int]):
     """Numbers each template by its shape. Lines are taken in order, so what is learnt does not depend on batches."""
 
     def __init__(self, frameworks: Frameworks) -> None:
-        self._frameworks, self._changing = frameworks, ChangingText()
+        self._frameworks, self._changing, self._prose = frameworks, ChangingText(), Prose(frameworks)
         self._known: list[Known] = []
         self._blanked: dict[bytes, int] = {}
         self._shapes: dict[bytes, Shape] = {}
@@ -67,11 +68,13 @@ class Templates(dict[bytes, int]):
     def __missing__(self, template: bytes) -> int:
         self._bytes += len(template)
         line = self._batch.texts[-1 - length_hint(self._waiting)]
-        blanked = _PADDING.sub(b"", self._changing.without_ids(template, line[:_LONGEST]))
+        blanked = _without_padding(self._changing.without_ids(template, line[:_LONGEST]))
         if len(blanked) <= _LONGEST:
             blanked = self._changing.blanked(blanked)
         if blanked not in self._blanked:
-            numbers = blanked.translate(None, _NOT_NUMBERS)
+            blanked = self._prose.blanked(blanked)
+        if blanked not in self._blanked:
+            numbers = numbers_in(blanked)
             places = [at for at, marker in enumerate(numbers) if marker != DROPPED[0]]
             is_readable = len(blanked) <= _LONGEST and len(places) < MOST_NUMBERS
             shape = self._shape(blanked.replace(DROPPED, b"")) if is_readable else Shape()
@@ -93,3 +96,8 @@ class Templates(dict[bytes, int]):
     def _forget(self) -> None:
         self.clear()
         self._blanked, self._shapes = {}, {}
+
+
+def _without_padding(template: bytes) -> bytes:
+    may_be_padded = template.find(b"   ") >= 0 or template.endswith(b" ") or _BAR.search(template)
+    return _PADDING.sub(b"", template) if may_be_padded else template

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from logbridge.knowledge.vocabulary import (
     ECHOES,
@@ -68,16 +69,21 @@ def mark_name_digits(text: str) -> str:
 
 
 def wording_before(gap: str, number: str) -> Wording:
-    gap = _TEXT_VALUE.sub(lambda value: f" {value[0][1:]},", gap[-_LONGEST_GAP:])
+    return _wording(gap[-_LONGEST_GAP:], is_whole(number))
+
+
+@lru_cache(maxsize=4096)  # lines of different shapes still share most of their names
+def _wording(gap: str, before_whole: bool) -> Wording:
+    gap = _TEXT_VALUE.sub(lambda value: f" {value[0][1:]},", gap)
     separator = _SEPARATOR.search(gap, max(0, len(gap) - 30))
     assert separator is not None  # it matches an empty end
     # Brackets that close before the separator are the name's: `time (ms):`.
     end = separator.start() + gap[separator.start() :].lstrip().startswith((")", "]"))
     *before, clause = _clauses(gap[:end])
     parts, is_firm = clause.split(), bool(separator["firm"])
-    if is_whole(number) and (tag := _TAG_BEFORE_COUNT.search(gap)) and not _names_a_number(plain(tag[1])):
+    if before_whole and (tag := _TAG_BEFORE_COUNT.search(gap)) and not _names_a_number(plain(tag[1])):
         return Wording("", " , ".join([*before, clause]), False)
-    if len(parts) > 1 and is_whole(number) and _ends_in_counter(parts):
+    if len(parts) > 1 and before_whole and _ends_in_counter(parts):
         is_about = parts[-2].lower() in _PREPOSITIONS or is_score(plain(clause))
         subject = " ".join(_trim(parts[:-1])) if is_about else ""
         return Wording(parts[-1], " , ".join([*before, " ".join(parts[:-1])]), True, subject)
