@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from logbridge.knowledge.profiles import FieldRule, Profile, Rule, profiles
 from logbridge.model.observations import Records
@@ -60,11 +61,10 @@ class Frameworks:
             for records in kinds:
                 _label(records, rule)
 
-    def settings_in(self, line: str) -> str:
-        for profile in self.identified:
-            for rule in profile.settings:
-                line = re.sub(rule.pattern, rule.rewrite, line)
-        return line
+    def settings_in(self, lines: list[str]) -> list[str]:
+        for rule in (rule for profile in self.identified for rule in profile.settings):
+            lines = list(map(partial(re.compile(rule.pattern).sub, rule.rewrite), lines))
+        return lines
 
 
 def _label(records: Records, rule: FieldRule) -> None:

@@ -23,12 +23,12 @@ Column = NDArray[Any]
 
 @dataclass(frozen=True)
 class Lines:
-    """The lines of one shape in a batch."""
+    """The lines of one shape in a backlog."""
 
     positions: Ints
     numbers: Ints
     values: Floats
-    """Of the whole batch."""
+    """Of the whole backlog."""
     firsts: Ints
     """Where each line's own begin."""
     places: list[int]
@@ -36,6 +36,10 @@ class Lines:
 
     def take(self, rows: Bools) -> "Lines":
         return replace(self, positions=self.positions[rows], numbers=self.numbers[rows], firsts=self.firsts[rows])
+
+    def shifted(self) -> "Lines":
+        """At the positions of text that is printed onto them."""
+        return replace(self, positions=self.positions + 1)
 
     def column(self, index: int) -> Floats:
         if index >= len(self.places):

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from logbridge.model.observations import Param
 from logbridge.readers.text.literals import KEY, QUOTED, literal, literal_at
-from logbridge.readers.text.scan import Line
 
 _MOST_WORDS = 5  # more after a colon are a sentence
 _LONGEST_NAME = 500
@@ -73,12 +72,15 @@ class _Layout(NamedTuple):
     entry: _Entry
 
 
-def params_of(lines: Iterable[Line]) -> Iterator[Param]:
-    """The settings that some messages state. Which of them stand before a launch is for inference to say."""
+def params_of(messages: Iterable[tuple[int, str]]) -> Iterator[Param]:
+    """The settings that some messages state, each given with its position.
+
+    Which of them stand before a launch is for inference to say.
+    """
     block, layout_of = _Block(), cache(_layout)
     in_report = after_warning = False
-    for line in lines:
-        text = _TAG.sub("", _DOTS.sub(": ", line.text.rstrip().removesuffix("<br>").replace("│", "|"), 1))
+    for position, message in messages:
+        text = _plain(message)
         in_report = text.startswith(("Traceback", "Failures:", "Root Cause")) or (
             in_report and text.startswith(("  ", "["))
         )
@@ -88,8 +90,14 @@ def params_of(lines: Iterable[Line]) -> Iterator[Param]:
             continue
         if layout := layout_of(text.encode().translate(_ZEROS)):
             found = _in_prose(text) | (_inline(text) if layout.is_inline else block.read(text, layout.entry))
-            for name, value in _flatten(found):
-                yield Param(name, value, line.position)
+            for name, value in _flatten(found) if found else ():
+                yield Param(name, value, position)
+
+
+def _plain(message: str) -> str:
+    text = message.rstrip().removesuffix("<br>").replace("│", "|")
+    text = _DOTS.sub(": ", text, 1) if "..." in text else text
+    return text[tag.end() :] if (tag := _TAG.match(text)) else text
 
 
 def _layout(zeroed: bytes) -> _Layout | None:

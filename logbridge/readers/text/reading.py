@@ -1,9 +1,9 @@
 """The passes over a text log, in order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import TypeVar
+from operator import attrgetter
 
 import numpy as np
 
@@ -26,13 +26,12 @@ from logbridge.readers.text.stamps import unix_times
 from logbridge.readers.text.trials import by_trial
 
 _LINES_COMPARED = 5000
-_Text = TypeVar("_Text", Line, Mark)
 
 
 def read_text(chunks: Iterable[str], options: ReadOptions, modified: float | None) -> Observations:
     reading = TextReading(options)
     for batch in batches(chunks):
-        reading.add(batch)
+        reading.add(batch, may_wait=True)
     return observations_of(reading, modified)
 
 
@@ -46,12 +45,15 @@ class TextReading:
         self.notices: list[Notice] = []
 
     @np.errstate(invalid="ignore", over="ignore")  # NaN and infinity are values like any other
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, may_wait: bool = False) -> None:
+        """With `may_wait`, the batch may be filed together with the next, and `since` cannot part the two."""
         if batch.unterminated:
             batch = _without_cut_number(batch, self.scan, self.notices)
         taken = self.matcher.feed(batch.data, self.scan.count)
         self.matched.add(taken, batch.lines[taken - self.scan.count])
         self.scan.add(batch, taken)
+        if not may_wait or self.scan.backlog.is_due:
+            self.scan.file()
 
     def since(self, index: int) -> "TextReading":
         """A copy with only the lines from `index` on, which must be where a batch began."""
@@ -65,6 +67,7 @@ class TextReading:
 def observations_of(reading: TextReading, modified: float | None) -> Observations:
     """This uses the reading up, since its columns are handed over."""
     scan, matcher, options = reading.scan, reading.matcher, reading.options
+    scan.file()
     said = Observations(free_text=True, notices=[*reading.notices])
     sections, headers, said.headings = scan.sections.collect(), scan.headers.collect(), scan.headings.collect()
     records = records_of(scan, headers)
@@ -78,9 +81,11 @@ def observations_of(reading: TextReading, modified: float | None) -> Observation
         message = "lines that name no result or counter, in a log of very many kinds of line"
         said.notices.append(Notice("dropped", message, count=scan.passed_over, code="too-many-line-kinds"))
     heading = above_rows(headers, said.records)
-    said.marks = _messages(scan.marks)
-    kept = _messages([line for line in without_source(said, scan.kept) if line.position not in heading])
-    said.params = list(params_of(replace(line, text=scan.frameworks.settings_in(line.text)) for line in kept))
+    marks = sorted(scan.marks, key=attrgetter("position"))
+    said.marks = [replace(mark, text=text) for mark, text in zip(marks, _messages(marks), strict=False)]
+    kept = sorted(line for line in without_source(said, scan.kept) if line.position not in heading)
+    texts = scan.frameworks.settings_in(_messages(kept))
+    said.params = list(params_of(zip([line.position for line in kept], texts, strict=False)))
     _set_times(said, scan, options, modified)
     return said
 
@@ -117,13 +122,10 @@ def _place_matches(records: list[Records], matched: Columns) -> list[Records]:
     ]
 
 
-def _messages(lines: list[_Text]) -> list[_Text]:
-    """The lines in order, without their loggers' prefixes."""
-    lines = sorted(lines, key=lambda line: line.position)
-    templates = mask("\n".join(line.text for line in lines).encode()).templates
-    return [
-        replace(line, text=message_of(line.text, template)) for line, template in zip(lines, templates, strict=False)
-    ]
+def _messages(lines: Sequence[Line | Mark]) -> list[str]:
+    """The lines' texts, without their loggers' prefixes."""
+    texts = [line.text for line in lines]
+    return list(map(message_of, texts, mask("\n".join(texts).encode()).templates))
 
 
 def _set_times(said: Observations, scan: Scan, options: ReadOptions, modified: float | None) -> None:

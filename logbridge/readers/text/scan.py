@@ -1,9 +1,8 @@
 """Runs through a log once, sorting its lines by shape and keeping little but columns of their numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from logbridge.model import limits
 from logbridge.model.errors import LimitError
 from logbridge.model.observations import Mark
 from logbridge.model.series import Ints
+from logbridge.readers.text.backlog import Backlog, rows_of_each
 from logbridge.readers.text.clean import Batch
 from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.headings import Headings
@@ -32,8 +32,7 @@ _MOST_KINDS = 10_000
 _LINE_OVERHEAD = 200  # bytes
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     position: int
     number: int
     text: str
@@ -56,22 +55,39 @@ class Scan:
         self._room = _MOST_TEXT
         self.frameworks = Frameworks()
         self._templates = Templates(self.frameworks)
+        self.backlog = Backlog(0)
+        self._skipped: list[Ints] = []
 
     def add(self, batch: Batch, skipped: Ints) -> None:
-        """Read a batch. Of the lines whose index is in `skipped`, only the time counts."""
-        shapes = list(self._by_shape(batch))
-        has_values = len(skipped) or any(part.statement.slots for known, _ in shapes for part in known.shape.parts)
-        for known, lines in shapes:
-            self._add_stamps(known.shape, lines if has_values else _thinned(lines))
+        """Read a batch into the backlog. Of the lines whose index is in `skipped`, only the time counts."""
+        masked = mask(batch.data)
+        shapes, which = self._templates.look_up(masked.templates, batch)
+        self.backlog.add(shapes, which, batch.lines, masked.values)
+        if len(skipped):
+            self._skipped.append(skipped)
+            which[skipped - self.count] = len(shapes)
+        if any(map(self._wanted, shapes)):
+            for known, rows in zip(shapes, rows_of_each(which, len(shapes) + 1), strict=False):
+                if len(rows) and (wanted := self._wanted(known)):
+                    self._add_text(known, rows[:wanted], batch)
+        self.count += len(batch.lines)
+
+    def file(self) -> None:
+        """Put the backlog's numbers into columns."""
+        skipped = np.concatenate(self._skipped) if self._skipped else ()
+        is_timed = len(skipped) or self.backlog.has_values
+        for known, lines in self.backlog.by_shape():
+            self._add_stamps(known.shape, lines if is_timed else _thinned(lines))
             if len(skipped):
                 lines = lines.take(~np.isin(lines.positions // 2, skipped))
             if len(lines.positions):
-                self._add_text(known, lines, batch)
+                known.seen += len(lines.positions)
+                self._add_headings(known.shape, lines)
                 self._add_values(known, lines)
-        self.count += len(batch.lines)
+        self.backlog, self._skipped = Backlog(self.count), []
 
     def since(self, index: int) -> "Scan":
-        """A copy to collect from, with only the lines from `index` on, which must be where a batch began."""
+        """A copy to collect from, with only the lines from `index` on, which must be where a backlog began."""
         part, start = copy(self), 2 * index
         part.kinds = {key: kind.since(start) for key, kind in self.kinds.items() if kind.count_since(start)}
         stamps = {zoned: one.since(start) for zoned, one in self.stamps.items() if one.count_since(start)}
@@ -82,31 +98,25 @@ class Scan:
         part.kept = [line for line in self.kept if line.position >= start]
         return part
 
-    def _by_shape(self, batch: Batch) -> Iterator[tuple[Known, Lines]]:
-        masked = mask(batch.data)
-        shapes, which = self._templates.look_up(masked.templates, batch)
-        counts = np.array([known.count for known in shapes]).take(which)
-        firsts = np.cumsum(counts) - counts
-        order = np.argsort(which.astype(np.min_scalar_type(len(shapes))), kind="stable")
-        for known, rows in zip(shapes, np.split(order, np.cumsum(np.bincount(which))[:-1]), strict=True):
-            yield known, Lines(2 * (self.count + rows), batch.lines[rows], masked.values, firsts[rows], known.places)
-
     def _add_stamps(self, shape: Shape, lines: Lines) -> None:
         for offset, part in enumerate(shape.parts[:2]):
             if stamp := part.prefix.stamp:
                 numbers = {name: lines.column(index) for name, index in stamp.parts.items()}
                 self.stamps[stamp.is_zoned].add(lines.positions + offset, *stamp.columns(numbers))
 
-    def _add_text(self, known: Known, lines: Lines, batch: Batch) -> None:
-        shape = known.shape
-        wanted = max(0, (_MARKS_KEPT if shape.mark else _LINES_KEPT) - known.seen)
-        glued = len(shape.parts) > 1
+    def _wanted(self, known: Known) -> int:
+        """How many more lines of a shape are needed as text. One is, as its sample."""
+        most = _MARKS_KEPT if known.shape.mark else _LINES_KEPT if self._room > 0 else 1
+        return max(0, most - known.quoted)
+
+    def _add_text(self, known: Known, rows: Ints, batch: Batch) -> None:
+        shape, start = known.shape, 2 * self.count + (len(known.shape.parts) > 1)
         texts = [
-            Line(position + glued, number, _text(batch.texts[position // 2 - self.count]))
-            for position, number in zip(lines.positions[:wanted].tolist(), lines.numbers[:wanted].tolist(), strict=True)
+            Line(start + 2 * row, number, _text(batch.texts[row]))
+            for row, number in zip(rows.tolist(), batch.lines[rows].tolist(), strict=True)
         ]
-        known.sample = known.sample if known.seen else texts[0].text
-        known.seen += len(lines.positions)
+        known.sample = known.sample if known.quoted else texts[0].text
+        known.quoted += len(texts)
         if shape.mark:
             self.marks += [
                 Mark(kind_of(shape.mark, line.text), line.position, line.text[:_LONGEST_MARK], line.number)
@@ -116,23 +126,21 @@ class Scan:
         if self._room > 0:
             self.kept += texts[:_LINES_KEPT]
             self._room -= sum(len(line.text) + _LINE_OVERHEAD for line in texts[:_LINES_KEPT])
+
+    def _add_headings(self, shape: Shape, lines: Lines) -> None:
         if shape.header:
             self.headers.add(shape.header, lines, is_result(shape.header))
         if shape.section:
             self.sections.add(shape.section, lines)
         if shape.heading:
-            self.headings.add(shape.heading, replace(lines, positions=lines.positions + glued))
+            self.headings.add(shape.heading, lines.shifted() if len(shape.parts) > 1 else lines)
 
     def _add_values(self, known: Known, lines: Lines) -> None:
         known.kinds = known.kinds or [self._kind_of(part) for part in known.shape.parts]
         for is_glued, (part, kind) in enumerate(zip(known.shape.parts, known.kinds, strict=True)):
             if kind:
                 kind.offer_sample(part.statement, known.sample, known.seen)
-                kind.add(
-                    part.statement,
-                    part.prefix.rank,
-                    replace(lines, positions=lines.positions + 1) if is_glued else lines,
-                )
+                kind.add(part.statement, part.prefix.rank, lines.shifted() if is_glued else lines)
             elif part.statement.slots:
                 self.passed_over += len(lines.positions)
 

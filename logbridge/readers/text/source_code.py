@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +25,7 @@ _CONSTANT = re.compile(
 
 def without_source(said: Observations, lines: list[Line]) -> list[Line]:
     """Takes a script's rows and marks out of what a log says. Returns the lines in which to look for settings."""
-    source = _source_lines(sorted(lines, key=lambda line: line.position))
+    source = _source_lines(sorted(lines))
     if not source:
         return lines
     positions = {line.position for line in source}
@@ -54,7 +53,7 @@ def _constants(source: list[Line]) -> Iterator[Line]:
         if line.text[:1].isalpha() or line.text.lstrip().startswith("def "):
             is_local = line.text.lstrip().startswith(("def ", "for ", "while "))
         if not is_local and (constant := _CONSTANT.fullmatch(line.text)):
-            yield replace(line, text=f"{constant['name']}: {constant['value']}")
+            yield line._replace(text=f"{constant['name']}: {constant['value']}")
 
 
 def _scripts(lines: list[Line]) -> Iterator[list[Line]]:

@@ -36,6 +36,8 @@ class Known:
     places: list[int]
     """Which of them the shape has: those outside changing text."""
     seen: int = 0
+    quoted: int = 0
+    """How many of its lines were taken as text."""
     sample: str = ""
     kinds: list[Kind | None] | None = None
     """One for each part of the shape."""
