@@ -13,6 +13,7 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from tracker_runs import write_log
 
 import logbridge
+from logbridge.codecs.mlflow.sqlite_client import SqliteClient
 from logbridge.writers.mlflow import MlflowWriter
 from logbridge.writers.mlflow.store import Store
 
@@ -204,13 +205,18 @@ def interrupt(lab, monkeypatch, at, steps, **options):
     """Stop an import at a method, and let it tidy up as little as a killed one does."""
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(MlflowWriter, "_remove", Mock(side_effect=KeyboardInterrupt))
-        patch.setattr(*at, Mock(side_effect=KeyboardInterrupt))
+        for owner in at[:-1]:
+            patch.setattr(owner, at[-1], Mock(side_effect=KeyboardInterrupt))
         lab.convert(steps, **options)
 
 
 @pytest.mark.parametrize(
     ("options", "at"),
-    [({}, (Store, "attach")), (WITHOUT_ACC, (Store, "attach")), (WITHOUT_ACC, (MlflowClient, "set_terminated"))],
+    [
+        ({}, (Store, "attach")),
+        (WITHOUT_ACC, (Store, "attach")),
+        (WITHOUT_ACC, (MlflowClient, SqliteClient, "set_terminated")),
+    ],
     ids=["extension", "replacement", "replacement at its end"],
 )
 def test_a_retry_finishes_an_interrupted_import_and_can_be_undone(lab, options, at, monkeypatch):

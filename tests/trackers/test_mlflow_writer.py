@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +27,7 @@ from logbridge.codecs.mlflow.tags import clamped
 from logbridge.writers.mlflow import MlflowWriter
 from logbridge.writers.mlflow.database import Database
 from logbridge.writers.mlflow.entities import valid_key
+from logbridge.writers.mlflow.store import Store
 from logbridge.writers.renaming import renamed
 
 MLFLOW_2_9 = "acf3f17fdcc7"
@@ -103,6 +107,56 @@ def test_bulk_inserts_give_the_rows_that_log_batch_gives(database, monkeypatch):
         monkeypatch.setattr(Database, "takes_bulk_inserts", lambda _: False)
     assert rows[0] == rows[1]
     assert len(rows[0][0]) == 1521
+
+
+def test_every_table_and_file_is_as_mlflow_s_own_client_leaves_it(empty_database, tmp_path, monkeypatch):
+    def written(folder):
+        folder.mkdir()
+        uri = f"sqlite:///{shutil.copy(empty_database, folder)}"
+        for length, labels in [(20, {"tags": {"a": "b"}}), (30, {"name": "new"}), (30, {"project": "moved"})]:
+            write_log(tmp_path / "a.log", length)
+            os.utime(tmp_path / "a.log", (START, START))
+            logbridge.convert(tmp_path / "a.log", "mlflow", tracking_uri=uri, **labels)
+        for params in ({"a:b": "c" * 7000, "lr": 1}, {"lr": 2}):
+            write(awkward_run(5, group="sweep", params=params), "mlflow", tracking_uri=uri)
+        with closing(sqlite3.connect(folder / "mlflow.db")) as connection:
+            rows = [row for row in connection.iterdump() if "mlflow.logbridge.creation" not in row]
+            ids = [run_id for (run_id,) in connection.execute("SELECT run_uuid FROM runs ORDER BY rowid")]
+        rows += [f"{one} {one.stat().st_mode} {one.read_bytes()}" for one in folder.glob("mlartifacts/*/*/*")]
+        text = "\n".join(rows).replace(str(folder), "")
+        for number, run_id in enumerate(ids):
+            text = text.replace(run_id, f"run{number}")
+        return sorted(re.sub(rf"\d{{8}}-\d{{6}}-\w{{6}}|\b(?:{this_hour})\d{{7}}\b", "now", text).splitlines())
+
+    this_hour = "|".join(str(int(time.time()) // 10_000 + later) for later in (0, 1))
+    direct = written(tmp_path / "direct")
+    monkeypatch.setattr("logbridge.codecs.mlflow.client.is_current_and_plain", lambda _: False)
+    monkeypatch.setattr(Store, "_local_folder", lambda *_: None)
+    assert direct == written(tmp_path / "client")
+
+
+def test_mlflow_is_not_imported_to_add_a_run_to_its_database(database, tmp_path):
+    write_log(tmp_path / "a.log", 20)
+    script = "import logbridge as l, sys; l.convert('a.log', 'mlflow', tracking_uri=sys.argv[1]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, database], cwd=tmp_path, capture_output=True, check=True)
+    assert {b"mlflow", b"sqlalchemy"}.isdisjoint(done.stdout.split())
+    assert only_run(database)[1].data.metrics
+
+
+def test_what_mlflow_s_client_refuses_is_refused_without_it(database):
+    with pytest.raises(DestinationError, match="name"):
+        write(awkward_run(5), "mlflow", tracking_uri=database, project="x" * 501)
+    write(awkward_run(5, params={"lr": 1}), "mlflow", tracking_uri=database)
+    store, (client, run) = Store(WriteOptions(tracking_uri=database)), only_run(database)
+    with pytest.raises(DestinationError, match="other values for the params lr"), store.writing():
+        store.log(run.info.run_id, {"before": "kept"})
+        store.log(run.info.run_id, {"beside": "lost"}, {"lr": "2"})
+    assert client.get_run(run.info.run_id).data.tags == run.data.tags | {"before": "kept"}
+    client.delete_experiment(run.info.experiment_id)
+    with pytest.raises(DestinationError, match="has been deleted"):
+        store.log(run.info.run_id, {"a": "b"})
+    with pytest.raises(DestinationError, match="has been deleted"):
+        store.create_run(run.info.experiment_id, 1, {"mlflow.runName": "late"})
 
 
 @given(st.lists(st.text("ab/._ @%(\n\0é\u093e") | st.text(min_size=240, max_size=260, alphabet="a/."), unique=True))
@@ -211,8 +265,9 @@ def test_mlflow_s_telemetry_is_off_while_logbridge_calls_it(database, monkeypatc
     seen = []
     monkeypatch.setenv("DO_NOT_TRACK", "true")  # keeps it off even if this test fails
     monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
-    monkeypatch.setattr(MlflowClient, "set_terminated", lambda *_: seen.append(os.environ["MLFLOW_DISABLE_TELEMETRY"]))
-    write(awkward_run(5), "mlflow", tracking_uri=database)
+    monkeypatch.setattr(MlflowClient, "delete_run", lambda *_: seen.append(os.environ["MLFLOW_DISABLE_TELEMETRY"]))
+    for project in ("first", "second"):
+        write(awkward_run(5), "mlflow", tracking_uri=database, project=project)
     assert seen == ["true"]
 
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,8 +14,9 @@ from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from logbridge.codecs.mlflow.addresses import folder_path, is_database, is_server
 from logbridge.codecs.mlflow.failures import Failure, HttpError, reason
-from logbridge.codecs.mlflow.older_database import OlderDatabase
-from logbridge.codecs.mlflow.schema import older_sqlite
+from logbridge.codecs.mlflow.schema import is_current_and_plain, older_sqlite
+from logbridge.codecs.mlflow.sqlite_client import CurrentSqliteClient, SqliteClient
+from logbridge.codecs.mlflow.sqlite_file import SqliteFile
 from logbridge.codecs.mlflow.versions import allow_any_sqlalchemy, artifact_repository, keep_folders_readable
 from logbridge.model.errors import CredentialsError, DestinationError, LogbridgeError
 
@@ -41,6 +43,7 @@ class _Quiet:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
+        self._levels: dict[logging.Logger, int] = {}
         self.outer: dict[str, str] = {}
 
     def __enter__(self) -> None:
@@ -49,7 +52,12 @@ class _Quiet:
             if self._users == 1:
                 self.outer = {name: os.environ[name] for name in _ENVIRONMENT if name in os.environ}
                 os.environ.update(_ENVIRONMENT)
-                import mlflow  # noqa: F401 (sets up its telemetry and loggers)
+
+    def import_mlflow(self) -> None:
+        """Inside the block, before any use of MLflow. The import sets up its telemetry and loggers."""
+        with self._lock:
+            if not self._levels:
+                import mlflow  # noqa: F401
 
                 self._levels = {one: one.level for one in map(logging.getLogger, ("mlflow", "alembic"))}
                 for logger in self._levels:
@@ -64,16 +72,20 @@ class _Quiet:
                 os.environ.update(self.outer)
                 for logger, level in self._levels.items():
                     logger.setLevel(level)
+                self._levels = {}
 
 
 _quiet = _Quiet()
 
 
 class Tracking:
-    """One tracking store. Its failures are `DestinationError`s."""
+    """One tracking store. Its failures are `DestinationError`s.
 
-    def __init__(self, uri: str) -> None:
-        self.uri = uri
+    With the `file` of a SQLite store, the usual calls are made without MLflow.
+    """
+
+    def __init__(self, uri: str, file: SqliteFile | None = None) -> None:
+        self.uri, self._file = uri, file
         self._down = False
 
     def call(self, action: Callable[[Any], T], done: Callable[[Any], T] | None = None, *, quick: bool = False) -> T:
@@ -89,6 +101,20 @@ class Tracking:
                     result = result or action(self._client)
         self._down = False
         return result  # type: ignore[return-value]
+
+    def log(self, run_id: str, tags: dict[str, str], params: dict[str, str]) -> None:
+        def log(client: Any) -> None:
+            if isinstance(client, SqliteClient):
+                return client.log(run_id, tags, params)
+            from mlflow import entities
+
+            kinds: Any = entities
+            client.log_batch(
+                run_id, params=[*starmap(kinds.Param, params.items())], tags=[*starmap(kinds.RunTag, tags.items())]
+            )
+            return None
+
+        self.call(log)
 
     def pages(self, search: Callable[[Any], Callable[..., Any]], **query: Any) -> Iterator[Any]:
         """All that one of the client's `search_` methods finds."""
@@ -109,7 +135,7 @@ class Tracking:
 
     @property
     def is_older_database(self) -> bool:
-        return self.call(lambda client: isinstance(client, OlderDatabase))
+        return self.call(lambda client: type(client) is SqliteClient)
 
     def reach(self) -> None:
         """Fail unless the store answers, and takes the credentials: within seconds, if nothing is at its address."""
@@ -136,15 +162,18 @@ class Tracking:
 
     def artifacts(self, location: str) -> Any:
         """MLflow's repository for the artifacts at a location. For use inside `call`."""
+        _quiet.import_mlflow()
         from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri
 
         with_profile: Any = add_databricks_profile_info_to_artifact_uri
         return artifact_repository(with_profile(location, self.uri), self.uri)
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def guarded(self, *, uses_mlflow: bool = False) -> Iterator[None]:
         try:
             with _quiet:
+                if uses_mlflow or not self._file:
+                    _quiet.import_mlflow()
                 yield
         except LogbridgeError:
             raise
@@ -157,12 +186,31 @@ class Tracking:
                 ) from error
             raise DestinationError(f"cannot use MLflow at {self.uri}: {reason(error)}") from error
 
-    @cached_property
+    @property
     def _client(self) -> Any:
+        return self._sqlite_client or self._own_client()
+
+    @cached_property
+    def _sqlite_client(self) -> SqliteClient | None:
+        if self._file and is_current_and_plain(self._file):
+            return CurrentSqliteClient(self._file, self._own_client)
+        _quiet.import_mlflow()
+        path = older_sqlite(self.uri) if is_database(self.uri) else None
+        return SqliteClient(self._file or SqliteFile(path)) if path else None
+
+    def _own_client(self) -> Any:
+        """MLflow's, which has connections of its own."""
+        _quiet.import_mlflow()
+        if self._file:
+            self._file.commit()
+        return self._opened_client
+
+    @cached_property
+    def _opened_client(self) -> Any:
         from mlflow import MlflowClient
 
         if is_database(self.uri):
-            return OlderDatabase(path) if (path := older_sqlite(self.uri)) else _open_database(self.uri)
+            return _open_database(self.uri)
         if folder_path(self.uri):
             keep_folders_readable()
         client: Any = MlflowClient(self.uri)

@@ -30,6 +30,8 @@ class Limits:
         return self._takes("a", "a" * _LONG_PARAM, since=(2, 8))
 
     def _takes(self, key: str, value: str, since: tuple[int, int]) -> bool:
+        if self._tracking.is_older_database:  # it is written without a client that could refuse
+            return True
         # Both are asked, as a gateway may hide the version, and a server with logins looks for the run first.
         is_older = self._server_version and self._server_version < since
         return not (is_older or (self._refuses(key, value) and not self._refuses("a", "")))
@@ -47,9 +49,10 @@ class Limits:
 
     def _refuses(self, key: str, value: str) -> bool:
         """A store checks a param before it looks for the run, so one sent to no run is judged and never kept."""
-        from mlflow import entities
 
         def offer(client: Any) -> bool:
+            from mlflow import entities
+
             kinds: Any = entities
             try:
                 client.log_batch(_NO_RUN, params=[kinds.Param(key, value)])
@@ -59,4 +62,5 @@ class Limits:
                 return failure.status == 400
             return False
 
-        return self._tracking.call(offer)
+        with self._tracking.guarded(uses_mlflow=True):
+            return self._tracking.call(offer)

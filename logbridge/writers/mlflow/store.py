@@ -2,10 +2,11 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from logbridge.codecs.mlflow.addresses import Address, folder_path, sqlite_path
@@ -20,6 +21,7 @@ from logbridge.writers.mlflow.limits import Limits
 
 _CREATION = OWN + "creation"
 _FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}  # as opposed to LLM traces
+_BEING_COPIED = ".artifact.uploading.logbridge"  # MLflow hides names that begin so
 _PROBE_FOLDER = "logbridge-check"
 _PROBE = Attachment("logbridge-check.txt", b"logbridge checked that artifacts can be uploaded here.\n")
 
@@ -34,7 +36,7 @@ class Store:
         self.uri = self.database.uri if self.database else Address.parse(uri).uri
         if self.folder:
             self.uri = self.folder.absolute().as_uri()
-        self.tracking = Tracking(self.uri)
+        self.tracking = Tracking(self.uri, self.database.file if self.database else None)
         self.limits = Limits(self.tracking)
         self._experiments: dict[str, Any] = {}
         self._artifact_locations: dict[str, str] = {}
@@ -68,9 +70,13 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with self.tracking.guarded(), self.database.lock() if self.database else nullcontext():
-            if self.database and not self.database.exists():
-                self.database.create()
+        with self.tracking.guarded(), ExitStack() as held:
+            if self.database:
+                held.enter_context(self.database.lock())
+                if not self.database.exists():
+                    with self.tracking.guarded(uses_mlflow=True):
+                        self.database.create()
+                held.enter_context(self.database.file.sharing_commits())
             yield
 
     def experiment(self, suggested: str | None, quick: bool = False) -> Any:
@@ -122,14 +128,7 @@ class Store:
         return str(made[0].info.run_id)
 
     def log(self, run_id: str, tags: dict[str, str], params: dict[str, str] | None = None) -> None:
-        from mlflow import entities
-
-        kinds: Any = entities
-        batch = {
-            "params": [kinds.Param(*pair) for pair in (params or {}).items()],
-            "tags": [kinds.RunTag(*pair) for pair in tags.items()],
-        }
-        self.tracking.call(lambda client: client.log_batch(run_id, **batch))
+        self.tracking.log(run_id, tags, params or {})
 
     def delete_tag(self, run_id: str, key: str) -> None:
         self.tracking.call(
@@ -160,6 +159,9 @@ class Store:
     def upload(self, run_id: str, path: Path) -> None:
         if path.is_dir():
             self._with_artifacts(run_id, lambda repository: repository.log_artifacts(str(path), path.name))
+        elif folder := self._local_folder(self._artifact_location(run_id)):
+            with self.tracking.guarded():
+                _copy_into(folder, path)
         else:
             self._with_artifacts(run_id, lambda repository: repository.log_artifact(str(path)))
 
@@ -177,10 +179,23 @@ class Store:
             return os.environ.get("MLFLOW_ALLOW_FILE_STORE", "").lower() in ("true", "1") or not has_retired_folders()
 
     def _with_artifacts(self, run_id: str, action: Callable[[Any], Any]) -> Any:
+        location = self._artifact_location(run_id)
+        return self.tracking.call(lambda _: action(self.tracking.artifacts(location)))
+
+    def _artifact_location(self, run_id: str) -> str:
+        """Also commits, since a run's record must cover a file before that is touched."""
+        if self.database:
+            with self.tracking.guarded():
+                self.database.file.commit()
         if run_id not in self._artifact_locations:
             found = self.tracking.call(lambda client: client.get_run(run_id))
             self._artifact_locations[run_id] = found.info.artifact_uri
-        return self.tracking.call(lambda _: action(self.tracking.artifacts(self._artifact_locations[run_id])))
+        return self._artifact_locations[run_id]
+
+    def _local_folder(self, location: str) -> Path | None:
+        """Where a SQLite store's artifacts lie, if they can be written without importing MLflow."""
+        is_local = location.startswith("file:") or Path(location).is_absolute()
+        return folder_path(location) if self.database and is_local else None
 
     def _experiment_name(self, suggested: str | None) -> str:
         chosen = self._options.project or os.environ.get("MLFLOW_EXPERIMENT_NAME")
@@ -200,6 +215,10 @@ class Store:
 
     def _check_artifacts(self, experiment: Any) -> None:
         def upload(_: Any) -> None:
+            if folder := self._local_folder(experiment.artifact_location):
+                folder.mkdir(parents=True, exist_ok=True)
+                TemporaryFile(dir=folder).close()
+                return
             repository = self.tracking.artifacts(experiment.artifact_location)
             repository.log_artifact(str(path), _PROBE_FOLDER)  # older MLflow deletes only folders
             with suppress(Exception):  # many who may upload may not delete
@@ -211,6 +230,16 @@ class Store:
         except DestinationError as error:
             where = f"logs cannot be uploaded to {experiment.artifact_location} (--attach none does without)"
             raise type(error)(f"{where}: {error}") from error
+
+
+def _copy_into(folder: Path, file: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / _BEING_COPIED
+    try:
+        shutil.copy2(file, draft)
+        draft.replace(folder / file.name)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
