@@ -59,11 +59,8 @@ class RunBuilder:
                 if self._options.step_from == "epoch" and axis.unit == "batch" and "epoch" not in run.series:
                     # No epoch is printed, but the batches start again with each.
                     run.series |= resolve_overlaps({"epoch": Series(axis.steps[rows], axis.cycles(rows))})
-                run.step_from = (
-                    self._options.step_from
-                    if axis.counter and axis.counter.name == self._options.step_from
-                    else axis.name
-                )
+                is_chosen = axis.counter and axis.counter.name == self._options.step_from
+                run.step_from = self._options.step_from if is_chosen else axis.name
                 run.notices = notices_of(run, named, numbered, sum(one.moved for one, _ in found))
                 resets = [one for row, one in axis.launches.decisions.items() if rows.start <= row < rows.stop]
                 run.plans[""] = Plan(list(column_decisions(spans, named)), resets, self._said.profiles)
@@ -79,9 +76,8 @@ class RunBuilder:
             # What is measured once training has finished, of the best checkpoint say, is not one more epoch.
             cut = span.stop if placed.is_counted else max(span.start, int(np.searchsorted(at, done)))
             for part in (slice(a, b) for a, b in pairwise((span.start, cut, span.stop)) if one.metrics and a < b):
-                keys = (
-                    placed.steps[part] + self._placer.launch_of(at[part]) * LAUNCH if is_resumed else placed.steps[part]
-                )
+                keys = placed.steps[part]
+                keys = keys + self._placer.launch_of(at[part]) * LAUNCH if is_resumed else keys
                 for rows in settle(placed, placed.template.take(part), keys, axis, self._headings):
                     columns, own = [rows.template.columns[slot] for slot in one.metrics], rows.template.epoch
                     if placed in self._with_epoch and (epoch := own or axis.loops.epoch):

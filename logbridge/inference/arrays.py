@@ -1,9 +1,11 @@
 """Small operations on columns of numbers, and on positions in a log."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
+from logbridge.inference.thresholds import SAMPLED
 from logbridge.model.precision import equal
 from logbridge.model.series import Bools, Floats, Ints
 
@@ -12,7 +14,7 @@ START, END = -9, 2**62
 
 
 def moves(values: Floats) -> bool:
-    return len(values) > 1 and not equal(values, values[:1]).all()
+    return len(values) > 1 and (bool(abs(values[0] - values[1]) > 0) or not equal(values, values[:1]).all())
 
 
 def falls(values: Floats | Ints) -> Bools:
@@ -22,7 +24,7 @@ def falls(values: Floats | Ints) -> Bools:
 
 def changes(values: Floats | Ints) -> Bools:
     """Which rows differ from the row before. The first does."""
-    return np.append(True, values[1:] != values[:-1])
+    return np.concatenate(([True], values[1:] != values[:-1]))
 
 
 def share(rows: Bools) -> float:
@@ -30,7 +32,8 @@ def share(rows: Bools) -> float:
 
 
 def is_whole(values: Floats) -> bool:
-    return all((np.floor(part) == part).all() and np.isfinite(part).all() for part in (values[:64], values))
+    begins_whole = all(value % 1 == 0 for value in values[:8].tolist())  # which settles most columns
+    return begins_whole and (len(values) <= 8 or bool((np.floor(values) == values).all() and np.isfinite(values).all()))
 
 
 def interval(counts: Floats | Ints) -> float:
@@ -41,7 +44,7 @@ def interval(counts: Floats | Ints) -> float:
 
 def latest(stated: Ints, positions: Ints) -> Ints:
     """For each position, the last of `stated` that is not after it; -1 if there is none."""
-    return np.searchsorted(stated, positions, "right") - 1
+    return stated.searchsorted(positions, "right") - 1
 
 
 def merged(parts: Iterable[tuple[Ints, Floats | Ints]]) -> tuple[Ints, Floats]:
@@ -50,6 +53,16 @@ def merged(parts: Iterable[tuple[Ints, Floats | Ints]]) -> tuple[Ints, Floats]:
     positions, values = (np.concatenate(part) for part in zip(empty, *parts, strict=True))
     order = np.argsort(positions, kind="stable")
     return positions[order], values[order]
+
+
+def merged_ends(parts: list[tuple[Ints, Ints]], starts: Ints) -> tuple[Ints, Ints]:
+    """`merged` in windows, with only the ends of each stretch of one value. A stretch also ends at each of `starts`."""
+    edges, found = [START, *np.sort(np.concatenate([at[::SAMPLED] for at, _ in parts]))[256::256], END], []
+    for window in pairwise(edges):
+        at, values = merged((at[rows], own[rows]) for at, own in parts for rows in [slice(*at.searchsorted(window))])
+        is_first = changes(values) | changes(latest(starts, at))
+        found += [(at[rows], values[rows].astype(np.int64)) for rows in [is_first | np.roll(is_first, -1)] if len(at)]
+    return np.concatenate([at for at, _ in found]), np.concatenate([values for _, values in found])
 
 
 def positions_of(parts: Iterable[Ints]) -> Ints:

@@ -45,9 +45,8 @@ class Axis:
             return "the order of the lines"
         if self.unit == "batch":
             return f"epoch and {self.counter.counter_word or 'batch'}"
-        return (
-            self.counter.name if self.counter.base else "the bar's count" if self.loops.on_bar else "an unnamed counter"
-        )
+        unnamed = "the bar's count" if self.loops.on_bar else "an unnamed counter"
+        return self.counter.name if self.counter.base else unnamed
 
 
 def _steps(run: Loops, resumed: Bools) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Curve:
     def __len__(self) -> int:
         return len(self.positions)
 
-    @property
+    @cached_property
     def rounding(self) -> float:
         return small_rounding(self.series.values[:SAMPLED])
 

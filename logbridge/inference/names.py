@@ -84,10 +84,8 @@ def _by_context(name: str, group: list[Curve], headings: Headings) -> list[str]:
     before = [c.rows.template.columns[c.column.slot - 1] for c in group]
     neighbours = [one.name * (one.slot < c.column.slot and not one.loop) for one, c in zip(before, group, strict=True)]
     split = _SPLIT.findall(name)[0]
-    known, best = (
-        vocabulary.words(name) | _FILLERS | (SPLITS.keys() - SECOND_SETS if split else set()),
-        [""] * len(group),
-    )
+    known = vocabulary.words(name) | _FILLERS | (SPLITS.keys() - SECOND_SETS if split else set())
+    best = [""] * len(group)
     for texts in on_line, [headings.above(curve.positions[0]) for curve in group], neighbours:
         words = [[(not split and SPLITS.get(w.lower())) or tidy(w) for w in _WORD.findall(text)] for text in texts]
         shared = set(words[0]).intersection(*words)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logbridge.inference.arrays import START, changes, falls, latest, merged, positions_of, share
+from logbridge.inference.arrays import START, changes, falls, latest, merged_ends, positions_of, share
 from logbridge.inference.axis import Axis
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.thresholds import NEXT_LINE, RECURS
 from logbridge.knowledge.vocabulary import LOSSES
 from logbridge.model.observations import Mark
-from logbridge.model.series import Bools, Ints
+from logbridge.model.series import Bools, Ints, Sharing
 
 
 @dataclass(eq=False)
@@ -29,15 +29,16 @@ class Placer:
         self.axis, self.training, self._family = axis, training, set(training)
         self.starts = _launch_starts(axis, templates)  # the position from which rows belong to each launch
         self._errors = np.array([START, *(mark.position for mark in marks if mark.kind == "error")])
-        self._counted = {one: steps for one in templates if (steps := self._own_steps(one)) is not None}
+        self._shared = shared = Sharing()
+        self._counted = {one: shared(steps) for one in templates if (steps := self._own_steps(one)) is not None}
         # Where a recurring line, such as the heading `Epoch 0`, first states a step.
         self.first_step = min([axis.positions[0], *(one.positions[0] for one in self._counted if one.is_counting)])
-        # Every position at which a line tells the step, and that step.
-        self._positions, self._steps = axis.positions, axis.steps
-        if telling := {one: _has_begun(one) for one in self._counted if not (one.is_echo or one in self._family)}:
-            stated = ((one.positions[rows], self._counted[one][rows]) for one, rows in telling.items())
-            self._positions, told = merged([*stated, (axis.positions, axis.steps)])
-            self._steps = told.astype(np.int64)
+        # The positions at which lines tell the step, and that step.
+        others = (one for one in self._counted if not (one.is_echo or one in self._family))
+        telling = {one: _has_begun(one) for one in others if one.positions is not axis.positions}
+        stated = [(one.positions[rows], self._counted[one][rows]) for one, rows in telling.items()]
+        own = axis.positions, axis.steps
+        self._positions, self._steps = merged_ends([*stated, own], self.starts) if stated else own
         self._stated_count = np.count_nonzero(changes(self._steps))
 
     def launch_of(self, positions: Ints) -> Ints:
@@ -54,7 +55,8 @@ class Placer:
             return Placed(template, steps, is_training, in_steps, is_counted=True)  # a phase of its own, a warm-up say
         is_dump = len(at) < len(self._errors) and bool((at - self._errors[latest(self._errors, at)] <= NEXT_LINE).all())
         leads = self._leads(template)
-        return Placed(template, self.reached(at, leads) + is_dump, is_training, in_steps, False, is_dump, leads)
+        steps = self._shared(self.reached(at, leads) + is_dump)
+        return Placed(template, steps, is_training, in_steps, False, is_dump, leads)
 
     def reached(self, positions: Ints, ahead: bool = False) -> Ints:
         """The step that the log had reached at some positions, or was about to state."""

@@ -32,9 +32,8 @@ def parse_name(printed: str) -> tuple[str | None, str]:
     word = (found["word"] or found["ideograph"]).lower()
     if word.startswith("eval") and printed[found.end() :].startswith(" ") and _SPLIT.match(printed, found.end() + 1):
         return parse_name(printed[: found.start()] + printed[found.end() + 1 :])  # eval dev loss
-    return SPLITS.get(word), tidy(
-        f"{printed[: found.start()].rstrip('/_-. ')} {printed[found.end() :].lstrip('/_-. ')}"
-    )
+    before, after = printed[: found.start()].rstrip("/_-. "), printed[found.end() :].lstrip("/_-. ")
+    return SPLITS.get(word), tidy(f"{before} {after}")
 
 
 def tidy(printed: str) -> str:

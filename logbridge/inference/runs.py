@@ -54,14 +54,12 @@ def find_launches(
     has_phases = len({one.counters[0].name for one in training if one.counters}) > 1
     is_cycle = (after([one.positions[0] for one in training]) & has_phases) | (np.ptp(peaks[: max(2, len(rows))]) == 0)
     only_ends_finish = loops.gaps_with(finishes).sum() == after(finishes).sum()  # not `Training done` after each epoch
+    has_finished = after(finishes) & ~after(resumes) & only_ends_finish
+    moves_on = len(rows) > 0 and _outer_turns(loops, rows, templates)
     # A reset begins a new run if the weights of its signs add up to more than zero.
     signs: list[_Sign] = [
         (20, "the fold, seed or trial changes", np.any([changes(values)[rows] for values in repeats.values()], axis=0)),
-        (
-            11,
-            "training had finished, and nothing speaks of resuming",
-            after(finishes) & ~after(resumes) & only_ends_finish,
-        ),
+        (11, "training had finished, and nothing speaks of resuming", has_finished),
         (5, "the loss is back at its starting level", is_back),
         (2, "the settings are printed again", after(restated)),
         (2, "other lines are printed before the epochs start again", _interludes(loops)[rows - 1] & ~after(restated)),
@@ -70,11 +68,7 @@ def find_launches(
         (-2, "the log speaks of resuming", after(resumes)),
         (-2, "the loss carries on", carries_on | (~is_back & is_cycle & (share(carries_on) > 0.5))),
         (-2, "the counter goes equally far each time, or another counter takes over", is_cycle),
-        (
-            -11,
-            "an outer loop, such as a stage or a round, moves on",
-            len(rows) > 0 and _outer_turns(loops, rows, templates),
-        ),
+        (-11, "an outer loop, such as a stage or a round, moves on", moves_on),
         (100, "--split-runs was given", options.split_runs),
     ]
     decisions = dict(zip(rows.tolist(), _weighed(loops, rows, signs, training), strict=True))
@@ -87,9 +81,8 @@ def find_launches(
 
 def _weighed(loops: Loops, rows: Ints, signs: list[_Sign], training: list[Template]) -> Iterator[ResetDecision]:
     counter, origin = loops.outermost, 0
-    stated, lines = merged(
-        (one.positions, at) for one in training if len(rows) and (at := one.records.lines) is not None
-    )
+    numbered = ((one.positions, at) for one in training if len(rows) and (at := one.records.lines) is not None)
+    stated, lines = merged(numbered)
     for number, row in enumerate(rows.tolist()):
         at_start = counter is None or _is_at_start(counter, loops.step, row, origin)
         evidence = (
@@ -122,11 +115,8 @@ def _repeats(loops: Loops, templates: list[Template]) -> dict[str, Floats]:
         (word, _at_training_rows(column, one, loops))
         for one in sorted(templates, key=lambda one: -one.positions[0])
         for column in one.columns
-        if (word := label_word(column.name)) in REPEATS
-        and word
-        and column.is_whole
-        and column.moves
-        and not one.is_echo
+        if (word := label_word(column.name)) and word in REPEATS
+        if column.is_whole and column.moves and not one.is_echo
     ]
     found.sort(key=lambda one: np.count_nonzero(changes(one[1])))
     return {word: values for word, values in found if share(changes(values)) <= 0.5}

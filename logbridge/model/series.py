@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
+from typing import Any, TypeVar
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+_Column = TypeVar("_Column", bound=NDArray[Any])
+_FEWEST_SHARED = 256  # rows; shorter columns take less memory than it is worth comparing them for
+
+
+class Sharing:
+    """Gives equal columns as one array. Each line of a block has the steps and times of the others."""
+
+    def __init__(self) -> None:
+        self._columns: dict[tuple[str, int, bytes], Any] = {}
+
+    def __call__(self, column: _Column) -> _Column:
+        if len(column) < _FEWEST_SHARED:
+            return column
+        sample = column[:: len(column) // 16].tobytes()
+        known: _Column = self._columns.setdefault((column.dtype.char, len(column), sample), column)
+        bits = f"u{column.itemsize}"  # so that NaN equals NaN
+        return known if known is column or (known.view(bits) == column.view(bits)).all() else column
 
 
 class Series:

@@ -19,11 +19,21 @@ def read_blocks(records: list[Records], sections: dict[str, Ints]) -> list[Recor
     members = [one for one in records if len(one.fields) == 1 and one.fields[0].name and not one.bar]
     if not members:
         return records
-    positions = np.sort(np.concatenate([*(one.positions for one in members), *sections.values()]), kind="stable")
-    starts = positions[np.diff(positions, prepend=-2 * _LINE) > _LINE]
+    starts = _starts([*(one.positions for one in members), *sections.values()])
     others = [one for one in records if len(one.fields) != 1 or not one.fields[0].name or one.bar]
     members = [part for one in members for part in _under_sections(one, sections, starts)] if sections else members
     return others + [_counter_first(one, starts) for one in members]
+
+
+def _starts(parts: list[Ints]) -> Ints:
+    """Of some rising positions, those with none on the line above. A flag for each takes less memory than a sort."""
+    origin = min(part[0] for part in parts)
+    is_start = np.zeros(max(part[-1] for part in parts) + _LINE + 1 - origin, bool)
+    for below in range(_LINE + 1):
+        for part in parts:
+            is_start[part + (below - origin)] = not below
+    starts: Ints = np.flatnonzero(is_start) + origin
+    return starts
 
 
 def _without_headings_of_settings(records: list[Records]) -> list[Records]:
@@ -68,7 +78,9 @@ def _counter_first(records: Records, starts: Ints) -> Records:
     """Moves a counter to the top of its block, where every block has it once and the first opens with other values."""
     if not vocabulary.counter_word(records.fields[0].name) or len(records.positions) < 2:
         return records
+    if _start_of(records.positions[:1], starts)[0] == records.positions[0]:
+        return records
     tops = _start_of(records.positions, starts)
-    if tops[0] == records.positions[0] or (np.diff(tops) == 0).any() or np.mean(tops < records.positions) < 0.9:
+    if (tops[1:] == tops[:-1]).any() or np.mean(tops < records.positions) < 0.9:
         return records
     return replace(records, positions=tops - 1)

@@ -6,7 +6,8 @@ import numpy as np
 
 from logbridge.model.series import Ints
 from logbridge.readers.text import notation
-from logbridge.readers.text.kinds import Columns, Lines, groups
+from logbridge.readers.text.columns import Columns
+from logbridge.readers.text.kinds import Lines, groups
 
 _MOST_TEXTS = 5000
 _MOST_SPELLINGS = 200  # more, and the digits are data, as in `Wrote shard_0412`

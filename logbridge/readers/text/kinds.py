@@ -4,21 +4,19 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from logbridge.knowledge.vocabulary import counter_word
 from logbridge.model.observations import Field, Records
 from logbridge.model.series import Bools, Floats, Ints
 from logbridge.readers.text import notation
+from logbridge.readers.text.columns import Column, Columns
 from logbridge.readers.text.shapes import Statement
 from logbridge.readers.text.values import Slot, Terms
 
 _MOST_LEADS = 20  # more, and a line opens with data such as a file's name
 _MOST_VARIANTS = 1000  # more, and the digits in a name are data such as an id
-Column = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -54,40 +52,6 @@ class Lines:
         return total
 
 
-class Columns:
-    """Columns that grow by a block of rows at a time. The first holds positions."""
-
-    def __init__(self) -> None:
-        # Each grows in place. Joining blocks at the end would need the memory twice, since theirs is not given back.
-        self._columns: list[tuple[bytearray, np.dtype[Any]]] = []
-
-    def add(self, *columns: Column) -> None:
-        self._columns = self._columns or [(bytearray(), column.dtype) for column in columns]
-        for (held, dtype), column in zip(self._columns, columns, strict=True):
-            held.extend(np.ascontiguousarray(column, dtype).data)
-
-    def __len__(self) -> int:
-        return len(self._columns[0][0]) // self._columns[0][1].itemsize if self._columns else 0
-
-    def count_since(self, position: int) -> int:
-        """Rows are in order only from batch to batch, so `position` must be where a batch began."""
-        return len(self) and len(self) - int(np.frombuffer(*self._columns[0]).searchsorted(position))
-
-    def since(self, position: int) -> "Columns":
-        part, first = Columns(), len(self) - self.count_since(position)
-        part._columns = [(held[first * dtype.itemsize :], dtype) for held, dtype in self._columns]
-        return part
-
-    def collect(self) -> list[Column]:
-        """Hands the columns over, in order of position."""
-        columns, self._columns = [np.frombuffer(held, dtype) for held, dtype in self._columns], []
-        if (columns[0][1:] < columns[0][:-1]).any():
-            order = np.argsort(columns[0], kind="stable")
-            for column in columns:
-                column[:] = column[order]
-        return columns
-
-
 def essence(statement: Statement) -> Statement:
     """What statements of one kind share. Of the label, that is only how many digits it has."""
     slots = tuple(replace(slot, name=notation.unnumbered(slot.name)) for slot in statement.slots)
@@ -109,14 +73,17 @@ class Kind:
             self._samples[label] = lines, text
 
     def add(self, statement: Statement, rank: int | None, lines: Lines) -> None:
-        """Keeps each line's position, number, label, rank if any, digits in names, and values with their totals."""
+        """Keeps each line's position, number, rank if any, digits in names, values and totals, and label if several."""
         self._decimals.update(number for number, slot in enumerate(statement.slots) if slot.decimal)
-        label = self._labels.setdefault(notation.unnumbered(statement.label), len(self._labels))
+        label = notation.unnumbered(statement.label)
+        if len(self._labels) == 1 and label not in self._labels:
+            self._columns.add_zeros(np.uint32)
+        code = self._labels.setdefault(label, len(self._labels))
         names = (statement.label, *(slot.name for slot in statement.slots))
         indexes = ([] if rank is None else [rank]) + [index for name in names for index in notation.name_digits(name)]
         values = [lines.sum(terms) for slot in statement.slots for terms in (slot.value, slot.total) if terms]
-        labels = np.full(len(lines.positions), label, np.uint32)
-        self._columns.add(lines.positions, lines.numbers, labels, *map(lines.column, indexes), *values)
+        labels = [np.full(len(lines.positions), code, np.uint32)] if len(self._labels) > 1 else []
+        self._columns.add(lines.positions, lines.numbers, *map(lines.column, indexes), *values, *labels)
 
     def count_since(self, position: int) -> int:
         return self._columns.count_since(position)
@@ -129,7 +96,8 @@ class Kind:
     def records(self) -> Iterator[Records]:
         """The lines, parted by what they are about: `top1` or `top5`, `G:` or `D:`."""
         statement = self.statement
-        positions, numbers, labels, *rest = self._columns.collect()
+        positions, numbers, *rest = self._columns.collect()
+        labels = rest.pop() if len(self._labels) > 1 else np.zeros(1, np.uint32)
         columns = iter(rest)
         ranks = next(columns) if self._is_ranked else None
         label_digits = [next(columns) for _ in statement.label]
@@ -152,9 +120,9 @@ class Kind:
         has_variants = variants <= min(_MOST_VARIANTS, max(_MOST_LEADS, len(positions) / 2))
         for rows in groups(label_keys * has_leads + name_keys * has_variants):
             first = 0 if isinstance(rows, slice) else rows[0]
-            part = whole.take(rows)
-            part.sample = samples[printed[first]]
-            part.lead = notation.spell(leads[labels[first]], [digit[first] for digit in label_digits]) * has_leads
+            part, labelled = whole.take(rows), first if len(samples) > 1 else 0
+            part.sample = samples[printed[labelled]]
+            part.lead = notation.spell(leads[labels[labelled]], [digit[first] for digit in label_digits]) * has_leads
             for field, own in zip(part.fields, digits, strict=True):
                 field.name = notation.spell(field.name, [digit[first] for digit in own] * has_variants)
             yield part
@@ -181,7 +149,7 @@ def _field(slot: Slot, values: Floats, total: Floats | None) -> Field:
 
 def groups(keys: list[Column]) -> list[Ints | slice]:
     """The rows that agree in every key."""
-    keys = [key for key in keys if (key != key[0]).any()]
+    keys = [key for key in keys if len(key) > 1 and (key != key[0]).any()]
     if not keys:
         return [slice(None)]
     order = np.lexsort(keys)

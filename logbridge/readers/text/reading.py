@@ -10,11 +10,11 @@ import numpy as np
 from logbridge.model.notices import Notice
 from logbridge.model.observations import Mark, Observations, Records
 from logbridge.model.options import ReadOptions
-from logbridge.model.series import Floats, Ints
+from logbridge.model.series import Floats, Ints, Sharing
 from logbridge.readers.text.blocks import read_blocks
 from logbridge.readers.text.clean import Batch, batches
 from logbridge.readers.text.cut import last_number
-from logbridge.readers.text.kinds import Columns
+from logbridge.readers.text.columns import Columns
 from logbridge.readers.text.numbers import mask
 from logbridge.readers.text.params import params_of
 from logbridge.readers.text.patterns import PatternMatcher
@@ -133,14 +133,15 @@ def _set_times(said: Observations, scan: Scan, options: ReadOptions, modified: f
     positions, times = _stamps(scan, options, modified, said.notices)
     if not len(times):
         return
-    said.start_time = float(times[0])
+    said.start_time, shared = float(times[0]), Sharing()
     for records in said.records:
         latest = np.searchsorted(positions, records.positions | 1, "right") - 1
         is_own = latest[0] >= 0 and positions[latest[0]] >= records.positions[0] - 1
-        keeps_pace = np.count_nonzero(np.diff(latest)) >= max(1, 0.3 * (len(latest) - 1))
+        keeps_pace = np.count_nonzero(latest[1:] != latest[:-1]) >= max(1, 0.3 * (len(latest) - 1))
         if records.times is None and (is_own or keeps_pace):
-            records.times = times[latest]
-            records.times[latest < 0] = np.nan
+            own = times[latest]
+            own[latest < 0] = np.nan
+            records.times = shared(own)
 
 
 def _stamps(scan: Scan, options: ReadOptions, modified: float | None, notices: list[Notice]) -> tuple[Ints, Floats]:

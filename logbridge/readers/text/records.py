@@ -8,7 +8,7 @@ import numpy as np
 from logbridge.knowledge import vocabulary
 from logbridge.knowledge.vocabulary import counter_word
 from logbridge.model.observations import Field, Records
-from logbridge.model.series import Floats, Ints
+from logbridge.model.series import Floats, Ints, Sharing
 from logbridge.readers.text.kinds import groups
 from logbridge.readers.text.scan import Scan
 from logbridge.readers.text.tables import CLOCK_CELL, TableLine, column_names, is_per_class
@@ -25,10 +25,13 @@ _Header = tuple[list[str], Ints]
 
 def records_of(scan: Scan, headers: dict[str, Ints]) -> list[Records]:
     found: list[Records] = []
+    shared = Sharing()
     for kind in scan.kinds.values():
         row = kind.statement.row
         fitting = _headers_over(row, headers) if row else []
         labelled = list(kind.records())
+        for field in (field for records in labelled for field in records.fields if not field.decimal):
+            field.values = shared(field.values)
         by_class = sum(one.lead.lower() not in vocabulary.SPLITS for one in labelled) > len(labelled) / 2
         for records in map(_unround_steps, map(_unsign_spreads, labelled)):
             found += (
@@ -68,7 +71,7 @@ def _unsign_spreads(records: Records) -> Records:
 def _unround_steps(records: Records) -> Records:
     """The steps `600, 800, 1K, 1K, 1K` keep their stride, if that rounds to every one as printed."""
     for field in records.fields:
-        if counter_word(field.name) in vocabulary.STEPS and len(field.values) > 2:
+        if counter_word(field.name) in vocabulary.STEPS and len(field.values) > 2 and field.values[-1] % 1000 == 0:
             even = field.values[0] + (field.values[1] - field.values[0]) * np.arange(len(field.values))
             if even[1] > even[0] and np.array_equal(np.where(even < 1000, even, even.round(-3)), field.values):
                 field.values = even

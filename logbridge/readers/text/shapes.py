@@ -1,8 +1,7 @@
 """Works out, once for all the lines of a template, what its numbers are."""
 
-import re
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from logbridge.knowledge.vocabulary import counter_word, split_in
 from logbridge.model.observations import MarkKind
@@ -133,8 +132,9 @@ def _unglued(message: str) -> list[str]:
     opening = _COUNTED_OPENING.match(message)
     if not opening or not any(map(str.isalpha, opening[1])):
         return [message]
-    starts = [again.start() for again in re.finditer(re.escape(NUMBER.sub("§", opening[1])), NUMBER.sub("§", message))]
-    return [message[start:end] for start, end in pairwise([*starts, len(message)])]
+    before, *prints = NUMBER.sub("§", message).split(start := NUMBER.sub("§", opening[1]))
+    starts = accumulate((len(start) + len(text) for text in prints), initial=len(before))
+    return [message[begin:end] for begin, end in pairwise(starts)]
 
 
 def _plain_pairs(text: str) -> str:
