@@ -9,8 +9,8 @@ import numpy as np
 
 from logbridge.config import plugins
 from logbridge.inference import interpret
-from logbridge.inference.overlaps import resolve_and_report
 from logbridge.loading.refusal import likeliest_row, refusal
+from logbridge.loading.shared_steps import resolve_and_report
 from logbridge.model import limits
 from logbridge.model.errors import LimitError, NoCurvesError, SourceError
 from logbridge.model.notices import Notice

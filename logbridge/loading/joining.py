@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from logbridge.inference.overlaps import resolve_and_report
 from logbridge.loading import merging, rules
 from logbridge.loading.continuation import find_chains, link_of, resumes
 from logbridge.loading.evidence import Jobs, Pair
 from logbridge.loading.file import Contents, read_file
 from logbridge.loading.part_names import name_parts
+from logbridge.loading.shared_steps import resolve_and_report
 from logbridge.loading.trainings import why_no_training
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.notices import Notice

@@ -103,8 +103,8 @@ def _across(lines: list[str]) -> Layout | None:
 
 
 def _nameless(lines: list[str]) -> Layout | None:
-    rows = [re.split(r"[,;\s]+", line.strip()) for line in lines if line.strip()]
-    numeric = rows and all(cells.number(cell) is not None for row in rows for cell in row)
+    rows = [line.strip() for line in lines if line.strip()]
+    numeric = rows and all(cells.number(cell) is not None for row in rows for cell in re.split(r"[,;\s]+", row))
     return Layout(",", (), 0, clean=False) if numeric else None
 
 
@@ -167,12 +167,14 @@ def _under_comment(lines: list[str]) -> Layout | None:
 def _under_header(lines: list[str], delimiter: str) -> Layout | None:
     rows = [row for _, row in split_rows(lines, delimiter)]
     filled = [index for index, row in enumerate(rows) if "".join(row).strip()]
-    comments = sum(1 for _ in takewhile(lambda index: is_comment(rows[index]), filled))
+    remarks = {index for index in filled if is_comment(rows[index])}
+    comments = sum(1 for _ in takewhile(remarks.__contains__, filled))
     for title, index in enumerate(filled[: comments + _TITLE_ROWS]):
-        header, body = rows[index], [rows[place] for place in filled[title + 1 :]]
-        if is_comment(header) and any(is_header(row) and len(row) >= len(header) for row in body[:1]):
+        header, below = rows[index], filled[title + 1 :]
+        body = [rows[place] for place in below[:1]]
+        if is_comment(header) and any(is_header(row) and len(row) >= len(header) for row in body):
             continue
-        body = [row for row in body if not is_comment(row)]
+        body = [rows[place] for place in below if place not in remarks]
         is_named = is_header(header) or any(_is_header_of(header, row) for row in body[:1])
         if not is_named or any(_share_prefix(header[0], row[0]) for row in body[:1]):
             continue

@@ -135,8 +135,9 @@ def _has_grep_numbers(data: bytes) -> bool:
 
 def _has_decimal_commas(data: bytes) -> bool:
     """Whether results are printed as `loss: 0,4312`, and no value has a point."""
-    names = _COMMA_RESULT.findall(data.decode(errors="replace"))
-    return sum(map(is_result, names)) > 1 and not re.search(rb"[:= ]\d+\.\d+(?![.\d])(?<!:\d\d\.\d{3})", data)
+    if re.search(rb"[:= ]\d+\.\d+(?![.\d])(?<!:\d\d\.\d{3})", data):
+        return False
+    return sum(map(is_result, _COMMA_RESULT.findall(data.decode(errors="replace")))) > 1
 
 
 def _counts_up(labels: list[bytes]) -> bool:

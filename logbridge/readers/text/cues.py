@@ -1,17 +1,23 @@
-"""Short texts that a line must hold for a pattern to be worth trying. They are far quicker to look for."""
+"""Short texts that a line must hold for a rule's pattern to be worth trying. They are far quicker to look for."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 
 class Cues:
-    def __init__(self, cues: Iterable[str]) -> None:
-        self._cues = set(cues)
-        self._words = {max(cue.split(), key=len) for cue in self._cues if cue.strip()}
+    """Given each rule's cues in lower case. One of them is enough."""
 
-    def found_in(self, text: str) -> set[str]:
-        """Those that a text holds, in any case."""
+    def __init__(self, rules: Iterable[Iterable[str]]) -> None:
+        self._rules: defaultdict[str, list[int]] = defaultdict(list)
+        for number, cues in enumerate(rules):
+            for cue in cues:
+                self._rules[cue].append(number)
+        self._words = {max(cue.split(), key=len) for cue in self._rules if cue.strip()}
+
+    def rules_for(self, text: str) -> list[int]:
+        """The numbers of the rules that a text holds a cue of, in order."""
         lower = text.lower()
-        return {cue for cue in self._cues if cue in lower}
+        return sorted({number for cue in self._rules if cue in lower for number in self._rules[cue]})
 
     def may_span(self, word: str) -> bool:
         """Whether a word could be one that makes a line hold a cue, other than a bare space."""

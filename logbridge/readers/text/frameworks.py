@@ -28,7 +28,7 @@ class Frameworks:
     def __init__(self) -> None:
         self.identified: list[Profile] = []
         self._rules = [(profile, rule) for profile in profiles() for rule in profile.rules]
-        self.cues = Cues(word for _, rule in self._rules for word in rule.needs)
+        self.cues = Cues(rule.needs for _, rule in self._rules)
 
     def read(self, text: str) -> Message:
         """Applies the rules in order. Their `needs` are looked for in the line as it was printed."""
@@ -50,9 +50,9 @@ class Frameworks:
         return any(regex(rule.pattern).search(text) for _, rule in self._rules_for(text))
 
     def _rules_for(self, text: str) -> Iterator[tuple[Profile, Rule]]:
-        held = self.cues.found_in(text)
-        for profile, rule in self._rules if held else ():
-            if not held.isdisjoint(rule.needs) and (rule.identifies or profile in self.identified):
+        for number in self.cues.rules_for(text):
+            profile, rule = self._rules[number]
+            if rule.identifies or profile in self.identified:
                 yield profile, rule
 
     def label(self, kinds: list[Records]) -> None:

@@ -54,7 +54,9 @@ class Lines:
 
 def essence(statement: Statement) -> Statement:
     """What statements of one kind share. Of the label, that is only how many digits it has."""
-    slots = tuple(replace(slot, name=notation.unnumbered(slot.name)) for slot in statement.slots)
+    slots = tuple(
+        one if one.name.isascii() else replace(one, name=notation.unnumbered(one.name)) for one in statement.slots
+    )
     return replace(statement, slots=slots, label="#" * len(notation.name_digits(statement.label)))
 
 
@@ -119,8 +121,8 @@ class Kind:
         variants = len(groups(name_keys))
         has_variants = variants <= min(_MOST_VARIANTS, max(_MOST_LEADS, len(positions) / 2))
         for rows in groups(label_keys * has_leads + name_keys * has_variants):
-            first = 0 if isinstance(rows, slice) else rows[0]
-            part, labelled = whole.take(rows), first if len(samples) > 1 else 0
+            part, first = (whole, 0) if isinstance(rows, slice) else (whole.take(rows), rows[0])
+            labelled = first if len(samples) > 1 else 0
             part.sample = samples[printed[labelled]]
             part.lead = notation.spell(leads[labels[labelled]], [digit[first] for digit in label_digits]) * has_leads
             for field, own in zip(part.fields, digits, strict=True):
@@ -141,10 +143,11 @@ class Kind:
 
 
 def _field(slot: Slot, values: Floats, total: Floats | None) -> Field:
-    field = Field(slot.name, values, split=slot.split, loose=slot.loose, echo=slot.echo, average=slot.average)
     if slot.is_ratio and total is not None:
-        return replace(field, values=np.divide(values, total, out=np.full(len(values), np.nan), where=total != 0))
-    return replace(field, total=total)
+        values, total = np.divide(values, total, out=np.full(len(values), np.nan), where=total != 0), None
+    return Field(
+        slot.name, values, total=total, split=slot.split, loose=slot.loose, echo=slot.echo, average=slot.average
+    )
 
 
 def groups(keys: list[Column]) -> list[Ints | slice]:

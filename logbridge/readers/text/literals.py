@@ -1,6 +1,7 @@
 """Values as Python prints them. They are only ever taken apart, never evaluated."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from logbridge.model import limits
@@ -45,6 +46,7 @@ def literal_at(text: str, start: int, depth: int = 0) -> tuple[Any, int]:
     return named or (listed[0] if is_wrapper else listed), (item.end() if item else end) + 1
 
 
+@lru_cache(maxsize=4096)
 def _scalar(text: str) -> Any:
     text = text.strip()
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":

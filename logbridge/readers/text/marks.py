@@ -60,8 +60,7 @@ _MARKS: tuple[tuple[MarkKind, str, str], ...] = (
     ("finished", "pipeline", r"Saved pipeline to output"),
     ("finished", "train_runtime time 训练", r"'train_runtime'|^ *Training time|训练(?:完成|结束)"),
 )
-_RULES = [(kind, needs.split(), pattern) for kind, needs, pattern in _MARKS]
-MARK_CUES = Cues(word for _, needs, _ in _RULES for word in needs)
+MARK_CUES = Cues(needs.split() for _, needs, _ in _MARKS)
 _EXIT_CODE = re.compile(r"(?:with exit code|退出代码为?) ?(-?\d+)")
 _EXITS: dict[str, MarkKind] = {"0": "finished", **dict.fromkeys(("-1", "-15", "130", "137", "143"), "cancelled")}
 _SETTING = r"""^\W*[\w.-]+['"]? *(?:[:=]|\.{3,}) *\S*$|Namespace\(|(?:[\w'"][=:][^=:]*){8}"""
@@ -79,9 +78,9 @@ _NOT_A_BANNER = r"(?i)load|sav|best|found|size|skip|every|finish|done|complete|�
 
 def mark_of(text: str) -> MarkKind | None:
     text = text[:400]
-    held = MARK_CUES.found_in(text)
-    for kind, needs, pattern in _RULES if held else ():
-        if not held.isdisjoint(needs) and regex(pattern).search(text):
+    for number in MARK_CUES.rules_for(text):
+        kind, _, pattern = _MARKS[number]
+        if regex(pattern).search(text):
             is_setting = kind in ("resume", "checkpoint") and regex(_SETTING).search(text)
             return None if is_setting else kind
     return None

@@ -1,7 +1,6 @@
 """Reads a message as name-value pairs: `k=v`, `k v`, prose, and values before their names."""
 
 import re
-from dataclasses import replace
 
 from logbridge.knowledge import vocabulary
 from logbridge.knowledge.vocabulary import counter_word, has_word, is_result, is_score, split_in
@@ -68,7 +67,7 @@ class Pairs:
         is_current = has_word(f"{wording.context} {name}", ("current", "this", "now"))
         is_echo = ((self._is_echo or is_best) and not is_current) or has_word(name, vocabulary.ECHOES)
         for slot in slots_of(value, name, unit.strip()):
-            self.slots.append(replace(slot, split=self.split, loose=not wording.firm, echo=is_echo))
+            self.slots.append(slot.in_context(self.split, not wording.firm, is_echo))
             self._has_measured |= bool(slot.name) and not counter_word(slot.name)
             self.split = None
         self._waiting = wording.subject or (self._waiting if counter_word(name) else "")

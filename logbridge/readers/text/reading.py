@@ -13,8 +13,8 @@ from logbridge.model.options import ReadOptions
 from logbridge.model.series import Floats, Ints, Sharing
 from logbridge.readers.text.blocks import read_blocks
 from logbridge.readers.text.clean import Batch, batches
-from logbridge.readers.text.cut import last_number
 from logbridge.readers.text.columns import Columns
+from logbridge.readers.text.cut import last_number
 from logbridge.readers.text.numbers import mask
 from logbridge.readers.text.params import params_of
 from logbridge.readers.text.patterns import PatternMatcher

@@ -9,16 +9,16 @@ from logbridge.readers.text.spellings import SPELLINGS
 
 _PUNCTUATION = str.maketrans("：，；（）【】＝％｜│┃║。、\xa0−", ":,;()[]=%||||;, -")
 _INTO_NAME = re.compile("«(.*?)»")
-_RULES = [(frozenset(rule.needs.split()), rule) for rule in SPELLINGS]
-_NEEDS = Cues(word for needs, _ in _RULES for word in needs)
+_CUES = Cues(rule.needs.split() for rule in SPELLINGS)
 
 
 def rewrite(text: str) -> str:
     text = text if text.isascii() else text.translate(_PUNCTUATION)
-    held = _NEEDS.found_in(text)
-    for needs, rule in _RULES:
-        if not held.isdisjoint(needs) and (changed := substitute(rule.pattern, rule.replacement, text)) != text:
-            text, held = changed, _NEEDS.found_in(changed)
+    waiting = _CUES.rules_for(text)
+    while waiting:
+        number = waiting.pop(0)
+        if (changed := substitute(SPELLINGS[number].pattern, SPELLINGS[number].replacement, text)) != text:
+            text, waiting = changed, [later for later in _CUES.rules_for(changed) if later > number]
     return text
 
 

@@ -13,9 +13,9 @@ from logbridge.model.observations import Mark
 from logbridge.model.series import Ints
 from logbridge.readers.text.backlog import Backlog, rows_of_each
 from logbridge.readers.text.clean import Batch
+from logbridge.readers.text.columns import Columns
 from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.headings import Headings
-from logbridge.readers.text.columns import Columns
 from logbridge.readers.text.kinds import Kind, Lines, essence
 from logbridge.readers.text.marks import kind_of
 from logbridge.readers.text.numbers import mask

@@ -65,6 +65,10 @@ class Slot:
     is_ratio: bool = False
     """The value is divided by the total, as in `correct: 45/50`."""
 
+    def in_context(self, split: str | None, loose: bool, echo: bool) -> "Slot":
+        """With what the words around it add, which is mostly nothing."""
+        return replace(self, split=split, loose=loose, echo=echo) if split or loose or echo else self
+
 
 def single(name: str, number: str) -> Slot:
     return Slot(name, ((index(number), 1),), decimal=bool(name) and not is_whole(number))
