@@ -1,4 +1,4 @@
-"""The scripts that people would write by hand for the step log: `python baselines.py FUNCTION ARGUMENT...`."""
+"""The scripts that people would write by hand: `python baselines.py FUNCTION ARGUMENT...`."""
 
 import re
 import sys
@@ -8,6 +8,13 @@ from pathlib import Path
 
 NAMES = ("loss", "acc", "lr", "grad_norm", "tps")
 LINE = re.compile(r"(\S+ \S+) INFO step (\d+) \| loss (\S+) \| acc (\S+) \| lr (\S+) \| grad_norm (\S+) \| tps (\S+)")
+NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+
+
+def read_numbers(*logs):
+    """The least that any reader of unknown logs must do."""
+    for log in logs:
+        list(map(float, NUMBER.findall(Path(log).read_text(encoding="utf-8", errors="replace"))))
 
 
 def read(log):

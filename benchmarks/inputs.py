@@ -1,8 +1,9 @@
 """Seeded logs of any size, each with the tally of the points that it prints."""
 
 import os
+import random
 from dataclasses import dataclass
-from itertools import product
+from itertools import accumulate, product
 from pathlib import Path
 from string import ascii_lowercase
 
@@ -15,6 +16,16 @@ EPOCH_LENGTH = 1000
 CHUNK = 100_000
 WORDS = ["".join(letters) for letters in product(ascii_lowercase, repeat=3)]
 """Parts of names. They hold no digits, which would not make one shape differ from another."""
+ENGLISH = """the and of to a in he was that it she his her with for they had on at but said not you from one were all so
+there when we them up would out into then could my little time over about like now no down very day old came back
+went long house know never again good before man away see after thought way hand eyes night through made where still
+great mother looked door found once last water friend home young light told began road morning voice end room small
+asked fine children king river world heard garden stopped window together table early winter forest letter done story
+village laughed walked evening quiet stone answered bright train mountain remember strange wind fire bread horse
+music silver journey promise shadow island saved market teacher harbour lantern orchard whispered test loss reward"""
+VOCABULARY = [*ENGLISH.split(), *(first + second for first, second in zip(WORDS[::3], WORDS[::-2], strict=False))]
+"""For sentences, the commonest first. Some of its words mean something in a log, as they do in any story."""
+ZIPF = list(accumulate(1 / rank for rank in range(1, len(VOCABULARY) + 1)))
 
 
 @dataclass(frozen=True)
@@ -23,9 +34,9 @@ class Input:
     tally: Tally
 
 
-def measurements(steps, random):
+def measurements(steps, draw):
     """Five metrics, rounded to what every layout prints."""
-    noise = random.random((5, len(steps)))
+    noise = draw.random((5, len(steps)))
     return {
         "loss": (0.4 + 3 / (1 + steps / 5000) + 0.2 * noise[0]).round(4),
         "acc": (0.9 - 0.8 / (1 + steps / 5000) + 0.05 * noise[1]).round(4),
@@ -72,25 +83,35 @@ def block(step, time, loss, acc, lr, grad_norm, tps):
     )
 
 
-def changing_text_line(step, time, *values):
-    """A request's id and a file's name, which no two lines share."""
-    key = step * 0x9E3779B97F4A7C15 % 2**64
-    name = WORDS[key % len(WORDS)] + WORDS[step % len(WORDS)]
-    return f"{step_line(step, f'{time} [req {key:016x}]', *values)[:-1]} | file={name}.wav\n"
+def file_name_line(step, *values):
+    """With a file's name, which no two lines share."""
+    name = WORDS[step * 0x9E3779B97F4A7C15 % 2**64 % len(WORDS)] + WORDS[step % len(WORDS)]
+    return f"{step_line(step, *values)[:-1]} | file={name}_{step}.wav\n"
+
+
+def request_line(step, time, *values):
+    """With a request's id too."""
+    return file_name_line(step, f"{time} [req {step * 0x9E3779B97F4A7C15 % 2**64:016x}]", *values)
+
+
+def line_and_sentence(step, *values):
+    """A sample of generated text follows on a line of its own, with nothing to label it."""
+    words = random.Random(step).choices(VOCABULARY, cum_weights=ZIPF, k=6 + step % 9)
+    return f"{step_line(step, *values)}{' '.join(words).capitalize()}.\n"
 
 
 def steps_in(size, layout=step_line):
     """How many steps fill about `size` bytes."""
-    sample = layout(500_500, START, 1.2345, 0.5678, 2.345e-4, 1.234, 51234.5)
-    return max(10, int(size) // len(sample.encode()))
+    samples = (layout(step, START, 1.2345, 0.5678, 2.345e-4, 1.234, 51234.5) for step in range(500_500, 500_600))
+    return max(10, 100 * int(size) // len("".join(samples).encode()))
 
 
 def write_steps(file, count, layout, seed, tally):
-    random = np.random.default_rng(seed)
+    draw = np.random.default_rng(seed)
     for first in range(1, count + 1, CHUNK):
         steps = np.arange(first, min(first + CHUNK, count + 1))
         times = [time.replace("T", " ") for time in np.datetime_as_string(START + steps * 251).tolist()]
-        columns = measurements(steps, random)
+        columns = measurements(steps, draw)
         file.writelines(map(layout, steps.tolist(), times, *(column.tolist() for column in columns.values())))
         for name, values in columns.items():
             tally.add(name, steps, values)

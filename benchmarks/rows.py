@@ -15,6 +15,14 @@ MB = 10**6
 LOGBRIDGE = [sys.executable, "-m", "logbridge"]
 BY_HAND = [sys.executable, baselines.__file__]
 SQLITE = "sqlite:///mlflow.db"
+CORPUS = Path(__file__).resolve().parents[2] / "shared/corpus/whole"
+"""Public logs, which belong to their authors and so lie beside the checkout, if anywhere."""
+READ_EACH = """
+import contextlib, logbridge, sys
+for log in sys.argv[1:]:
+    with contextlib.suppress(logbridge.NoCurvesError):  # some are not of training
+        logbridge.read(log)
+"""
 
 
 @dataclass(frozen=True)
@@ -98,8 +106,18 @@ def read_layout(layout, bench):
     return reading(bench.log_of_size(100 * MB, layout)), reading(bench.log_of_size(100 * MB))
 
 
-def read_changing_text(bench):
-    return [reading(bench.log_of_size(10 * MB, layout)) for layout in (inputs.changing_text_line, inputs.step_line)]
+def read_corpus(bench):
+    logs = sorted(path for path in CORPUS.glob("*/*") if path.name != "label.json")
+    logs = logs[: bench.scaled(len(logs))]
+    return Side([sys.executable, "-c", READ_EACH, *logs]), Side([*BY_HAND, "read_numbers", *logs])
+
+
+def log_of_lone_values(bench, curves):
+    return inputs.varied_log(bench.folder / f"{curves}.log", bench.scaled(3_000_000 / curves), curves, 1)
+
+
+def read_many_curves(bench):
+    return [reading(log_of_lone_values(bench, curves)) for curves in (3000, 30)]
 
 
 def read_events(bench):
@@ -155,8 +173,8 @@ def more_shapes(bench):
     return [converting(inputs.varied_log(bench.folder / f"{n}.log", steps, n, 1)) for n in (1000, 100)]
 
 
-def memory(to, library, size, bench):
-    return converting(bench.log_of_size(size), to), importing(library)
+def memory(to, library, make_log, bench):
+    return converting(make_log(bench), to), importing(library)
 
 
 def faster(times):
@@ -176,7 +194,7 @@ def within(times):
 
 
 def small_enough(ours, theirs, tally):
-    extra, allowed = ours.peak - theirs.peak, 200 * MB + 32 * tally.points
+    extra, allowed = ours.peak - theirs.peak, 100 * MB + 24 * tally.points
     return f"{extra / MB:,.0f} MB more", f"at most {allowed / MB:,.0f} MB", extra <= allowed
 
 
@@ -189,12 +207,16 @@ class Row:
     """From both costs and the input's tally: the result and the target in words, and whether it is met."""
 
 
-def layout_row(name, layout):
-    return Row(f"reading 100 MB of {name}", "logbridge on the step log", partial(read_layout, layout), within(3))
+def layout_row(name, layout, times=3):
+    return Row(f"reading 100 MB of {name}", "logbridge on the step log", partial(read_layout, layout), within(times))
 
 
-def memory_row(work, to, library, size):
-    return Row(f"memory: {work}", f"`import {library}`", partial(memory, to, library, size), small_enough)
+def memory_row(work, to, library, make_log):
+    return Row(f"memory: {work}", f"`import {library}`", partial(memory, to, library, make_log), small_enough)
+
+
+def of_size(megabytes, layout=inputs.step_line):
+    return partial(Bench.log_of_size, size=megabytes * MB, layout=layout)
 
 
 ROWS = {
@@ -208,9 +230,10 @@ ROWS = {
     "read-meters": layout_row("MetricLogger lines", inputs.metric_logger_line),
     "read-bars": layout_row("tqdm redraws", inputs.tqdm_redraw),
     "read-blocks": layout_row("multi-line blocks", inputs.block),
-    "read-changing-text": Row(
-        "reading 10 MB with an id and a file name on each line", "the step log", read_changing_text, within(6)
-    ),
+    "read-file-names": layout_row("lines that each name another file", inputs.file_name_line, 4),
+    "read-ids": layout_row("lines that each have an id too", inputs.request_line, 6),
+    "read-sentences": layout_row("lines with generated sentences between", inputs.line_and_sentence, 4),
+    "read-curves": Row("reading 3M points in 3,000 curves, one a line", "30 curves", read_many_curves, within(3)),
     "read-events": Row("reading 1M points of event files", "`EventAccumulator`", read_events, faster(6)),
     "start-up": Row("a 10 KB log to TensorBoard", "`import numpy`", start_up, within(4)),
     "backfill-jobs": Row("backfill of 1,000 logs of 100 KB, `--jobs 2`", "`--jobs 1`", backfills, faster(1.7)),
@@ -220,9 +243,20 @@ ROWS = {
     "more-curves": Row("a log of 500 curves to TensorBoard", "50 curves", more_curves, within(12)),
     "more-runs": Row("a log of 200 runs to TensorBoard", "20 runs", more_runs, within(12)),
     "more-shapes": Row("a log of 1,000 line shapes to TensorBoard", "100 shapes", more_shapes, within(12)),
-    "memory-tensorboard": memory_row("1 GB to TensorBoard", "tensorboard", "tensorboard.summary", 1000 * MB),
-    "memory-mlflow": memory_row(
-        "100 MB to MLflow on SQLite", "mlflow", "mlflow.store.tracking.sqlalchemy_store", 100 * MB
+    "memory-tensorboard": memory_row("1 GB to TensorBoard", "tensorboard", "tensorboard.summary", of_size(1000)),
+    "memory-blocks": memory_row(
+        "100 MB of multi-line blocks to TensorBoard", "tensorboard", "tensorboard.summary", of_size(100, inputs.block)
     ),
-    "memory-wandb": memory_row("100 MB to W&B", "wandb", "wandb", 100 * MB),
+    "memory-lone-values": memory_row(
+        "3M points, one a line, to TensorBoard",
+        "tensorboard",
+        "tensorboard.summary",
+        partial(log_of_lone_values, curves=30),
+    ),
+    "memory-mlflow": memory_row(
+        "100 MB to MLflow on SQLite", "mlflow", "mlflow.store.tracking.sqlalchemy_store", of_size(100)
+    ),
+    "memory-wandb": memory_row("100 MB to W&B", "wandb", "wandb", of_size(100)),
 }
+if CORPUS.is_dir():
+    ROWS["read-corpus"] = Row("reading whole public logs", "a regex for numbers, and `float`", read_corpus, within(1.5))

@@ -13,9 +13,9 @@ def template_of(records: Records) -> Template:
     # Neighbours such as `train steps: 90, val steps: 10` speak for no value.
     counts = {at: parse_name(one.name)[0] for at, one in enumerate(records.fields) if vocabulary.counter_word(one.name)}
     lengths = [at for at, split in counts.items() if split and {counts.get(at - 1), counts.get(at + 1)} - {None, split}]
-    splits = [one.split if at in lengths else line.split_of(one) for at, one in enumerate(records.fields)]
-    columns = [Column(**dict(vars(one), split=splits[at], slot=at)) for at, one in enumerate(records.fields)]
-    return Template(replace(records, fields=list(columns), split=line.opening))
+    fields = [one if at in lengths else replace(one, split=line.split_of(one)) for at, one in enumerate(records.fields)]
+    columns: list[Field] = [Column(**vars(one), slot=at) for at, one in enumerate(fields)]
+    return Template(replace(records, fields=columns, split=line.opening))
 
 
 class _Line:
