@@ -105,6 +105,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _WHOLE = re.compile(r"[^\W_]+")
 _IDEOGRAPHIC = re.compile(r"[\u3040-\u9fff]")
 _KNOWN = {*SPLITS, *_COUNTERS, *RESULTS, *SCORES, *DURATIONS, *ESTIMATES, *ECHOES}
+_SPLIT_WORDS = frozenset(SPLITS)
 _IDEOGRAPHIC_WORDS = sorted(filter(_IDEOGRAPHIC.match, _KNOWN))
 
 
@@ -158,7 +159,7 @@ def split_in(text: str) -> str | None:
     """The last split that some words name. `dev evaluation` is `val`, and `test evaluation` is `test`."""
     found = previous = None
     for word in _WHOLE.findall(text):
-        split = SPLITS[min(parts)] if (parts := words(word) & SPLITS.keys()) else None
+        split = SPLITS[min(parts)] if (parts := words(word) & _SPLIT_WORDS) else None
         if split and not (split == "eval" and previous in ("val", "test")):
             found = split
         previous = previous if word.lower() in ("set", "data", "dataset", "split") else split

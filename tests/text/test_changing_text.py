@@ -8,7 +8,7 @@ import pytest
 from text.reading import measured, read
 
 from logbridge import ReadOptions
-from logbridge.readers.text import observe, templates
+from logbridge.readers.text import observe, prose, templates
 
 STEPS = range(1, 1501)
 
@@ -59,6 +59,27 @@ def test_chunks_do_not_change_what_is_blanked(line):
     log = log_of(line)
 
     assert kinds(log[at : at + 3000] for at in range(0, len(log), 3000)) == kinds([log])
+
+
+@pytest.mark.parametrize("prefix", ["", "2024-03-05 08:00:00,120 - INFO - "])
+def test_endless_sentences_are_data_but_messages_among_them_still_count(prefix, monkeypatch):
+    shapes = []
+    shape_of = templates.shape_of
+    monkeypatch.setattr(templates, "shape_of", lambda *given: shapes.append(given) or shape_of(*given))
+    monkeypatch.setattr(prose, "_MOST_MESSAGES", 100)
+    ending = [
+        "Saving the model to its usual folder",
+        "Now running the network on the test split",
+        "accuracy: 0.75",
+        "And so the training is complete",
+    ]
+    log = log_of(lambda draw, values: f"{prefix}{values}\n{prefix}{sentence(draw)}")
+
+    [run] = read(log + "".join(f"{prefix}{line}\n" for line in ending))
+
+    assert measured(run) == {"train/loss": {step: step + 0.5 for step in STEPS}, "test/accuracy": {STEPS[-1]: 0.75}}
+    assert (run.status, [note.kind for note in run.notes]) == ("finished", ["checkpoint"])
+    assert len(shapes) < 150
 
 
 def test_text_with_few_values_stays_distinct_beside_changing_text():

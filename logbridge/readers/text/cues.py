@@ -12,13 +12,14 @@ class Cues:
         for number, cues in enumerate(rules):
             for cue in cues:
                 self._rules[cue].append(number)
-        self._words = {max(cue.split(), key=len) for cue in self._rules if cue.strip()}
+        self._by_word = [(max(cue.split(), key=len), rules) for cue, rules in self._rules.items() if cue.strip()]
 
     def rules_for(self, text: str) -> list[int]:
         """The numbers of the rules that a text holds a cue of, in order."""
         lower = text.lower()
         return sorted({number for cue in self._rules if cue in lower for number in self._rules[cue]})
 
-    def may_span(self, word: str) -> bool:
-        """Whether a word could be one that makes a line hold a cue, other than a bare space."""
-        return any(map(word.lower().__contains__, self._words))
+    def rules_near(self, word: str) -> set[int]:
+        """The rules that a text with this word in it may hold a cue of. A bare space does not count as one."""
+        lower = word.lower()
+        return {number for longest, rules in self._by_word if longest in lower for number in rules}

@@ -1,11 +1,10 @@
 """Recognises the frameworks that printed a log, and applies their profiles to its lines, fields and settings."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from logbridge.knowledge.profiles import FieldRule, Profile, Rule, profiles
+from logbridge.knowledge.profiles import FieldRule, Profile, profiles
 from logbridge.model.observations import Records
 from logbridge.readers.text.cues import Cues
 from logbridge.readers.text.notation import index, regex
@@ -28,15 +27,17 @@ class Frameworks:
     def __init__(self) -> None:
         self.identified: list[Profile] = []
         self._rules = [(profile, rule) for profile in profiles() for rule in profile.rules]
-        self.cues = Cues(rule.needs for _, rule in self._rules)
+        self._cues = Cues(rule.needs for _, rule in self._rules)
 
     def read(self, text: str) -> Message:
         """Applies the rules in order. Their `needs` are looked for in the line as it was printed."""
         message = Message(text)
-        for profile, rule in self._rules_for(text):
-            if not (match := regex(rule.pattern).search(message.text)):
+        for number in self._cues.rules_for(text):
+            profile, rule = self._rules[number]
+            is_known = profile in self.identified
+            if not (is_known or rule.identifies) or not (match := regex(rule.pattern).search(message.text)):
                 continue
-            self.identified += [] if profile in self.identified else [profile]
+            self.identified += [] if is_known else [profile]
             groups = match.groupdict()
             if groups.get("unix"):
                 message = replace(message, stamp=Stamp({"unix": index(groups["unix"])}, {"utc": "Z"}))
@@ -46,14 +47,9 @@ class Frameworks:
                 message = replace(message, text=substitute(rule.pattern, rule.rewrite, message.text))
         return message
 
-    def has_rule_for(self, text: str) -> bool:
-        return any(regex(rule.pattern).search(text) for _, rule in self._rules_for(text))
-
-    def _rules_for(self, text: str) -> Iterator[tuple[Profile, Rule]]:
-        for number in self.cues.rules_for(text):
-            profile, rule = self._rules[number]
-            if rule.identifies or profile in self.identified:
-                yield profile, rule
+    def patterns(self, word: str) -> list[str]:
+        """Those that are worth trying on a line with this word."""
+        return [self._rules[number][1].pattern for number in self._cues.rules_near(word)]
 
     def label(self, kinds: list[Records]) -> None:
         """Gives fields the roles and splits that the profiles declare."""

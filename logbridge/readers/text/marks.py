@@ -60,7 +60,7 @@ _MARKS: tuple[tuple[MarkKind, str, str], ...] = (
     ("finished", "pipeline", r"Saved pipeline to output"),
     ("finished", "train_runtime time 训练", r"'train_runtime'|^ *Training time|训练(?:完成|结束)"),
 )
-MARK_CUES = Cues(needs.split() for _, needs, _ in _MARKS)
+_CUES = Cues(needs.split() for _, needs, _ in _MARKS)
 _EXIT_CODE = re.compile(r"(?:with exit code|退出代码为?) ?(-?\d+)")
 _EXITS: dict[str, MarkKind] = {"0": "finished", **dict.fromkeys(("-1", "-15", "130", "137", "143"), "cancelled")}
 _SETTING = r"""^\W*[\w.-]+['"]? *(?:[:=]|\.{3,}) *\S*$|Namespace\(|(?:[\w'"][=:][^=:]*){8}"""
@@ -78,12 +78,17 @@ _NOT_A_BANNER = r"(?i)load|sav|best|found|size|skip|every|finish|done|complete|�
 
 def mark_of(text: str) -> MarkKind | None:
     text = text[:400]
-    for number in MARK_CUES.rules_for(text):
+    for number in _CUES.rules_for(text):
         kind, _, pattern = _MARKS[number]
         if regex(pattern).search(text):
             is_setting = kind in ("resume", "checkpoint") and regex(_SETTING).search(text)
             return None if is_setting else kind
     return None
+
+
+def mark_patterns(word: str) -> list[str]:
+    """Those that are worth trying on a line with this word."""
+    return [_MARKS[number][2] for number in _CUES.rules_near(word)]
 
 
 def kind_of(kind: MarkKind, line: str) -> MarkKind:

@@ -1,21 +1,22 @@
 """Blanks out generated text that stands on lines of its own, with no label such as `Sample:` to give it away.
 
 A program has only so many messages. Once a log has printed more different sentences than that, a new one is data,
-unless it tells of an event or a phase, names a result, or is known to a framework's profile.
+unless it tells of an event or a phase, could head a table, or is known to a framework's profile.
 """
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 
-from logbridge.knowledge.vocabulary import is_result, split_in
+from logbridge.knowledge.vocabulary import counter_word, has_word, is_result, is_score, split_in
 from logbridge.readers.text.changing import BLANK
 from logbridge.readers.text.frameworks import Frameworks
-from logbridge.readers.text.marks import MARK_CUES, banner_of, mark_of
+from logbridge.readers.text.marks import banner_of, mark_patterns
+from logbridge.readers.text.notation import regex
 from logbridge.readers.text.prefixes import split_template
 
 _MOST_MESSAGES = 2000
 _FEWEST_WORDS = 4
+_MOST_WORDS = 100_000  # remembered at once
 # Words with no number or setting among them, after what may be a logger's prefix.
 _SENTENCE = re.compile(rb"(|.*[\x01\x02\x04:=|\]]\S* +(?:(?:[A-Z]{2,}|-) +)*)([^\x01\x02\x04:=|\]]+)")
 _Check = Callable[[str], object]
@@ -25,32 +26,44 @@ class Prose:
     def __init__(self, frameworks: Frameworks) -> None:
         self._frameworks = frameworks
         self._messages: set[int] = set()
-        self._checks_for = lru_cache(maxsize=65536)(self._checks)
+        self._plain_words: set[bytes] = set()
+        self._cue_words: dict[bytes, list[_Check]] = {}
 
     def blanked(self, template: bytes) -> bytes:
         if not (sentence := _SENTENCE.fullmatch(template)):
             return template
-        words, blanked = sentence[2].split(), sentence[1] + BLANK
-        if len(words) < _FEWEST_WORDS or split_template(blanked)[1].strip() != BLANK.decode():
+        prefix, text = sentence.groups()
+        words = text.split()
+        if len(words) < _FEWEST_WORDS or (prefix and split_template(prefix + BLANK)[1].strip() != BLANK.decode()):
             return template
         if len(self._messages) < _MOST_MESSAGES:
             self._messages.add(hash(template))
         if hash(template) in self._messages:
             return template
-        checks, text = set[_Check]().union(*map(self._checks_for, words)), sentence[2].decode(errors="replace")
-        return template if checks and any(check(text) for check in checks) else blanked
+        for word in set(words) - self._plain_words:
+            if any(check(text.decode(errors="replace")) for check in self._checks_for(word)):
+                return template
+        return prefix + BLANK
 
-    def _checks(self, printed: bytes) -> list[_Check]:
+    def _checks_for(self, printed: bytes) -> list[_Check]:
         """The ways in which a word could make its sentence matter. Most words have none."""
+        if printed in self._cue_words:
+            return self._cue_words[printed]
+        if len(self._plain_words) + len(self._cue_words) >= _MOST_WORDS:
+            self._plain_words, self._cue_words = set(), {}
         word = printed.decode(errors="replace")
-        cued: dict[_Check, object] = {
-            mark_of: MARK_CUES.may_span(word),
-            banner_of: split_in(word),
-            _always: is_result(word),
-            self._frameworks.has_rule_for: self._frameworks.cues.may_span(word),
-        }
-        return [check for check, is_cued in cued.items() if is_cued]
+        checks: list[_Check] = [regex(one).search for one in {*mark_patterns(word), *self._frameworks.patterns(word)}]
+        checks += [banner_of] if split_in(word) else []
+        checks += [_names_results] if is_result(word) else []
+        if checks:
+            self._cue_words[printed] = checks
+        else:
+            self._plain_words.add(printed)
+        return checks
 
 
-def _always(_: str) -> bool:
-    return True
+def _names_results(text: str) -> bool:
+    """As `epoch train loss accuracy` and `the loss is nan` do, and `the loss of the king` does not."""
+    return sum(bool(is_score(word) or counter_word(word)) for word in text.split()) > 1 or has_word(
+        text, ("nan", "inf")
+    )
