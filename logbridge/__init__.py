@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from logbridge.archive.report import Row as Row
     from logbridge.comparing.comparison import Comparison as Comparison
     from logbridge.comparing.ranking import ComparedRow as ComparedRow
+    from logbridge.model.blobs import Blob as Blob
     from logbridge.model.errors import CredentialsError as CredentialsError
     from logbridge.model.errors import DestinationError as DestinationError
     from logbridge.model.errors import LimitError as LimitError
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from logbridge.model.errors import NoCurvesError as NoCurvesError
     from logbridge.model.errors import SettingsError as SettingsError
     from logbridge.model.errors import SourceError as SourceError
+    from logbridge.model.media import Media as Media
     from logbridge.model.notices import Notice as Notice
     from logbridge.model.observations import Field as Field
     from logbridge.model.observations import Mark as Mark
@@ -79,8 +81,10 @@ else:
             "archive.report": "ArchiveReport Row",
             "comparing.comparison": "Comparison",
             "comparing.ranking": "ComparedRow",
+            "model.blobs": "Blob",
             "model.errors": "CredentialsError DestinationError LimitError LogbridgeError"
             " NoCurvesError SettingsError SourceError",
+            "model.media": "Media",
             "model.notices": "Notice",
             "model.observations": "Field Mark Observations Param Records",
             "model.options": "ReadOptions WriteOptions",

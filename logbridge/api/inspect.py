@@ -1,6 +1,7 @@
 """`inspect`: shows what a conversion would give, and from which lines, without writing anything."""
 
 import math
+from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -159,6 +160,8 @@ def _run_json(summary: RunSummary) -> dict[str, Any]:
         "group": run.group,
         "roles": run.roles,
         "summary": run.summary,
+        "media": dict(Counter(one.kind for one in run.media)),
+        "artifacts": {mask_text(path): content.size for path, content in run.artifacts.items()},
         "files": [mask_text(file.location) for file in run.files],
         "recipe": summary.recipe,
         "curves": [asdict(curve) for curve in summary.curves],

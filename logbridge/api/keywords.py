@@ -50,6 +50,8 @@ class WriteSettings(TypedDict, total=False):
     keep_secrets: bool | None
     replace: bool | None
     best: bool | None
+    media: bool | None
+    artifacts: bool | str | Iterable[str] | None
 
 
 class LabelledWriteSettings(WriteSettings, total=False):

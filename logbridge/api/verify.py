@@ -16,12 +16,11 @@ from logbridge.config.settings import Sources
 from logbridge.model.errors import SourceError
 from logbridge.model.run import Run
 from logbridge.sync.contents import Contents, read_back
-from logbridge.sync.deliver import stored_copy
+from logbridge.sync.deliver import ready, stored_copy, why_not_taken
 from logbridge.sync.destination import Destination, open_destinations
 from logbridge.sync.differences import differences
 from logbridge.sync.keeping import keep
 from logbridge.sync.match import Match
-from logbridge.sync.prepare import prepare
 from logbridge.sync.request import Request
 from logbridge.transform.masking import mask_text
 
@@ -30,7 +29,7 @@ _DIFFERENCES_SHOWN = 5
 
 @saves_recipe
 def verify(sources: Sources, to: str | Iterable[str], **settings: Unpack[ArchiveSettings]) -> ArchiveReport:
-    """Compare every point, param and status of the sources' runs with what the destinations hold: check `report.ok`.
+    """Compare every point, param, status and file of the sources' runs with their stored copies: check `report.ok`.
 
     Pass what was passed to `backfill` or `convert`. No run is written or changed.
     """
@@ -50,7 +49,7 @@ class Comparison(Work):
 
     def take(self, job: Job, runs: list[Run], destinations: list[Destination]) -> list[Row]:
         request = self.request(job)
-        runs = prepare(runs, request.labels, self.options.keep_secrets, self.options.best)
+        runs = ready(runs, request)
         return [_compared(job, run, one, request, runs) for run in runs for one in destinations]
 
 
@@ -58,6 +57,8 @@ def _compared(job: Job, run: Run, destination: Destination, request: Request, ru
     row = partial(job.row, destination=destination.name, points=points_of(run))
     if destination.writer.tracks(run):
         return row("already tracked", run.name)
+    if reason := why_not_taken(run, destination):
+        return row("skipped", run.name, reason=reason)
     expected, match = stored_copy(run, destination, request, runs)
     if match.entry is None:
         return row("missing", run.name)

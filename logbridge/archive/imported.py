@@ -28,7 +28,9 @@ class Imported:
             entries = []
             with suppress(SourceError):  # reading it will report that
                 entries = index.unchanged(job.files, request.skip_key)
-            if not entries or (request.options.replace and any(one.receipt.given for one in entries)):
+            if not entries or (
+                request.options.replace and any(one.receipt.given or one.receipt.media for one in entries)
+            ):
                 return []
             rows += [_row(job, destination.name, entry) for entry in entries]
             for entry in () if destination.dry_run else entries:

@@ -68,7 +68,15 @@ def find(
         taken = names[place + 1 : bisect(names, name + "0")]  # `-` and `/` sort before `0`
         groups.append(
             Group(
-                path, files, found[name].options, labels, taken, join or len(files) < 2, search.base, found[name].path
+                path,
+                files,
+                found[name].options,
+                labels,
+                taken,
+                join or len(files) < 2,
+                search.base,
+                found[name].path,
+                home=found[name].home,
             )
         )
     return groups, search.passed

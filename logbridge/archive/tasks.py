@@ -14,6 +14,7 @@ from logbridge.archive.labelling import Group
 from logbridge.archive.path_labels import name_runs
 from logbridge.archive.report import NOT_A_LOG, Row
 from logbridge.archive.scan_cache import Scan
+from logbridge.loading.artifacts import with_artifacts
 from logbridge.loading.continuation import link_between_groups
 from logbridge.loading.pattern_check import matched_patterns
 from logbridge.loading.trainings import passed_over
@@ -96,12 +97,14 @@ class Work(ABC):
         content = content_of(group.files) if all(file.kind == "file" for file in group.files) else ""
         scales = {name: scale for run in runs for name, scale in scales_of(run).items()}
         link, sketches = link_between_groups(runs, group.options), [*map(sketch_of, runs)]
-        return Scan([*map(points_of, runs)], "", content, matched, link, scales, sketches, passed), runs
+        # Media are read again, since their bytes would be carried from process to process.
+        kept = [] if any(run.media or run.artifacts for run in runs) else runs
+        return Scan([*map(points_of, runs)], "", content, matched, link, scales, sketches, passed), kept
 
     def finish(self, job: Job) -> list[Row]:
         """The second task, once it is known which groups make the job."""
         destinations, group = self._destinations(), job.groups[0]
-        runs = _runs_of(job)
+        runs = with_artifacts(_runs_of(job), job.groups[-1].home)
         name_runs(runs, group.path, group.found_at, group.base, group.taken)
         for index, twins in job.twins.items():
             for other, place in twins:

@@ -24,11 +24,12 @@ IMPORT_OUTCOMES = (
     "extended",
     "replaced",
     "already tracked",
+    "skipped",
     "deleted",
     "not a log",
     "failed",
 )
-CHECK_OUTCOMES = ("same", "different", "missing", "already tracked", "deleted", "not a log", "failed")
+CHECK_OUTCOMES = ("same", "different", "missing", "already tracked", "skipped", "deleted", "not a log", "failed")
 COLOURS = {"converted": "green", "same": "green", "failed": "red", "different": "red", "missing": "red"}
 LISTED = 20
 REASONS = 8

@@ -109,6 +109,7 @@ def _show_headline(summary: RunSummary) -> None:
 
 def _show_run(summary: RunSummary, show_all: bool) -> None:
     from logbridge.cli.curves import show_curves
+    from logbridge.model import media
 
     run, curves = summary.run, summary.curves
     _show_headline(summary)
@@ -122,6 +123,9 @@ def _show_run(summary: RunSummary, show_all: bool) -> None:
         _fact("steps", steps + (f", counted by {run.step_from}" if run.step_from else ""))
     _fact("time", _time_span(run))
     show_curves(curves, show_all)
+    _fact("media", media.counted(run.media))
+    _fact("artifacts", f"{len(run.artifacts):,}, of {media.total_size(run.artifacts.values())}" * bool(run.artifacts))
+    _fact("group", run.group)
     _show_pairs("summary", run.summary, show_all)
     _show_pairs("params", run.params, show_all)
     _fact("tags", ", ".join(f"{key}={value}" for key, value in run.tags.items()))

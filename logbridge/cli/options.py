@@ -45,6 +45,8 @@ class _Flag(click.Option):
             details["type"] = click.Path()
         elif not option.parse:
             details["type"] = option.type
+        if option.metavar == "[GLOB]":
+            details |= {"is_flag": False, "flag_value": "*"}
         if option.metavar == "READER":
             details["shell_complete"] = _completion("reader")
         super().__init__([*flags, option.name], **details)

@@ -11,10 +11,15 @@ import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
+from logbridge.model.media import MediaKind
 from logbridge.model.series import Ints
 
 Bytes = NDArray[np.uint8]
 Checksum = TypeVar("Checksum", int, NDArray[np.uint32])
+
+MEDIA_PLUGINS: dict[MediaKind, str] = {"image": "images", "histogram": "histograms", "text": "text", "audio": "audio"}
+FILES_FOLDER = "artifacts"
+"""In a run that logbridge wrote: its artifacts, and the media that TensorBoard cannot show."""
 
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
@@ -49,6 +54,15 @@ def frame_rows(template: bytes, fields: dict[int, Bytes]) -> bytes:
             checksums ^= _effect_of_byte(len(template) - offset - index - 1).take(field[:, index])
     records[:, -_FOOTER.size :] = _masked(checksums).astype("<u4").view(np.uint8).reshape(count, -1)
     return records.tobytes()
+
+
+def indented(text: bytes) -> bytes:
+    """The Text tab renders Markdown, in which an indented block is shown as it is."""
+    return b"    " + text.replace(b"\n", b"\n    ").replace(b"\r", b"\r    ")
+
+
+def unindented(text: bytes) -> bytes:
+    return text[4:].replace(b"\r    ", b"\r").replace(b"\n    ", b"\n")
 
 
 def looks_like_tfevents(head: bytes) -> bool:

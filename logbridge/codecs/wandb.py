@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from typing import Any, BinaryIO
 
+from logbridge.model.media import MediaKind
+
 MAGIC = b":W&B\xe1\xbe\x00"
 BLOCK_BYTES = 32_768
 _CHUNK = struct.Struct("<IHB")  # checksum, length, kind
@@ -20,12 +22,16 @@ RESERVED = ("_step", "_runtime", "_timestamp", "_wandb")
 """Names that W&B keeps for itself in history, summary and config."""
 INTERRUPTED = 255
 """The exit code that the SDK gives to a run stopped by Ctrl-C."""
+NOT_FINITE = ("NaN", "Infinity", "-Infinity")
+"""Texts that stand for numbers."""
+FILE_TYPES: dict[MediaKind, str] = {kind: f"{kind}-file" for kind in ("image", "audio", "table", "video", "html")}
+"""The `_type` of a value that refers to one file."""
 
 # Each message's fields as "number name type", where a type in brackets is repeated. W&B's programs pass over the
 # field `logbridge`, a JSON text that holds what their records have no place for.
 SCHEMA = {
-    "Record": "2 history History, 3 summary Changes, 5 config Changes, 6 files Files, 7 stats Empty, 8 artifact Empty,"
-    "12 metric Metric, 13 output_raw Output, 17 run Run, 18 exit Exit, 20 final Empty",
+    "Record": "2 history History, 3 summary Changes, 5 config Changes, 6 files Files, 7 stats Empty,"
+    "8 artifact Artifact, 12 metric Metric, 13 output_raw Output, 17 run Run, 18 exit Exit, 20 final Empty",
     "Run": "1 run_id string, 2 entity string, 3 project string, 4 config Changes, 6 run_group string,"
     "7 job_type string, 8 display_name string, 9 notes string, 10 tags [string], 17 start_time Time,"
     "50000 logbridge string",
@@ -35,7 +41,9 @@ SCHEMA = {
     "Step": "1 num int64",
     "Changes": "1 update [Change], 2 remove [Change]",
     "Change": "1 key string, 2 nested_key [string], 16 value_json string",
-    "Metric": "1 name string, 2 glob_name string, 4 step_metric string",
+    "Metric": "1 name string, 2 glob_name string, 4 step_metric string, 7 summary Aggregates",
+    "Aggregates": "1 min bool, 2 max bool, 3 mean bool",
+    "Artifact": "4 type string",
     "Files": "1 files [File]",
     "File": "1 path string",
     "Output": "1 output_type int32, 2 timestamp Time, 3 line string",
@@ -43,6 +51,11 @@ SCHEMA = {
     "Time": "1 seconds int64, 2 nanos int32",
     "Empty": "",
 }
+
+
+def is_own_file(path: str) -> bool:
+    """Whether a path in a run's `files` is one to which W&B writes what its records hold too."""
+    return path == "config.yaml" or (path.startswith("wandb-") and path.endswith((".json", ".jsonl")))
 
 
 @cache

@@ -53,7 +53,9 @@ class _Summarising(Work):
 
     def take(self, job: Job, runs: list[Run], destinations: list[Destination]) -> list[Row]:
         runs = [_with_tracked_name(run) for run in runs]
-        runs = prepare(runs, job.groups[0].labels, keep_secrets=False)
+        runs = prepare(
+            [replace(run, media=[], is_whole=True) for run in runs], job.groups[0].labels, keep_secrets=False
+        )
         return [_row(job, [summarise(run, self._question) for run in runs], _key(job, self.min_points))]
 
 

@@ -96,7 +96,7 @@ def link_of(run: Run) -> Link:
 
 def link_between_groups(runs: list[Run], options: ReadOptions) -> Link | None:
     """Return the link of a group of files. None if it gave several runs, or a run that its tracker keeps whole."""
-    if len(runs) != 1 or options.grouping != "auto":
+    if len(runs) != 1 or not runs[0].series or options.grouping != "auto":
         return None
     (run,) = runs
     if run.format == "wandb" and run.files[0].kind == "file" and ORIGIN_TAG in run.tags:

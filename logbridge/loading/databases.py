@@ -3,10 +3,11 @@
 import sqlite3
 from contextlib import closing
 
+from logbridge.codecs.sqlite import connect_to_read
 from logbridge.codecs.mlflow.addresses import run_location
 from logbridge.codecs.mlflow.tags import NAME, OWN
 from logbridge.model.source import Source
-from logbridge.readers.mlflow.database import ACTIVE, connect
+from logbridge.readers.mlflow.database import ACTIVE
 from logbridge.readers.mlflow.logged import name_of_unnamed
 from logbridge.sources.opening import store_source
 
@@ -25,7 +26,7 @@ def runs_of_database(file: Source, with_own: bool) -> list[tuple[str, Source]]:
     if file.path is None or "?" in str(file.path):
         return [("", file)]
     try:
-        with closing(connect(file.path)) as database:
+        with closing(connect_to_read(file.path)) as database:
             runs = database.execute(_RUNS).fetchall()
     except (OSError, sqlite3.Error):
         return [("", file)]

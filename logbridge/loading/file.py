@@ -17,7 +17,7 @@ from logbridge.model.notices import Notice
 from logbridge.model.observations import Observations
 from logbridge.model.options import ReadOptions
 from logbridge.model.plan import Plan
-from logbridge.model.run import Run
+from logbridge.model.run import Run, has_more_than_curves
 from logbridge.model.source import Source
 from logbridge.model.traits import ReaderTraits
 
@@ -101,7 +101,9 @@ def _read_as(name: str, source: Source, options: ReadOptions) -> Contents:
     for found in plugins.read_with(name, source, options):
         if isinstance(found, Run):
             resolve_and_report(found)
-            runs = [found] if any(len(series) for series in found.series.values()) else []
+            has_points = any(map(len, found.series.values()))
+            found.series, found.traits = found.series if has_points else {}, contents.traits
+            runs = [found] if has_points or has_more_than_curves(found) else []
             said = Observations(notices=found.notices)
         else:
             runs, said = interpret(found, options), found

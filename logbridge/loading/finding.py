@@ -14,6 +14,7 @@ from itertools import filterfalse
 from pathlib import PurePosixPath
 
 from logbridge.config import plugins
+from logbridge.loading.artifacts import Home, homes
 from logbridge.loading.databases import runs_of_database
 from logbridge.model.options import ReadOptions
 from logbridge.model.source import Source
@@ -39,6 +40,8 @@ class FileGroup:
     """The run's folder, or the stem of a log with a name of its own, relative to `Search.base`."""
     files: list[Source]
     options: ReadOptions
+    home: Home | None = field(default=None, kw_only=True)
+    """Where its artifacts are, if it has a folder to itself."""
 
     @property
     def folder(self) -> tuple[str, ...]:
@@ -114,7 +117,10 @@ def _open(location: str) -> tuple[PurePosixPath, list[Source]]:
 
 def _search(roots: list[Source], base: PurePosixPath, options_for: OptionsFor, ignore: Sequence[str] = ()) -> Search:
     files, passed = _files(roots, ignore)
-    return Search(roots, base, options_for, list(_groups(files, {*roots}, base, options_for)), passed)
+    groups = list(_groups(files, {*roots}, base, options_for))
+    found = homes([(base / group.path, group.files) for group in groups], roots)
+    groups = [replace(group, home=home) for group, home in zip(groups, found, strict=True)]
+    return Search(roots, base, options_for, groups, passed)
 
 
 def _files(roots: list[Source], ignore: Sequence[str] = (), own: bool = False) -> tuple[list[Source], list[Passed]]:

@@ -72,6 +72,9 @@ def _first_points(run: Run) -> str:
     if origin := run.tags.get(ORIGIN_TAG):
         return origin
     curves = {name: curve for name, curve in run.series.items() if len(curve)}
+    if not curves:
+        opening = [(one.name, one.step, one.content.digest) for one in run.media[:1]]
+        return digest(run.start_time, opening, "" if run.files else run.name)
     starts = {name: (one.steps[0] if one.times is None else one.times[0]).item() for name, one in curves.items()}
     earliest = min((start for start in starts.values() if start == start), default=None)
     first = sorted((name, curves[name].values[0].item()) for name, start in starts.items() if start == earliest)

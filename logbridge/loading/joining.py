@@ -18,6 +18,7 @@ from logbridge.loading.trainings import why_no_training
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
+from logbridge.model.origin import ORIGIN_TAG
 from logbridge.model.run import Note, Run
 from logbridge.model.source import Source
 from logbridge.readers.settings import read_settings
@@ -56,9 +57,11 @@ def read_together(groups: list[list[Source]], options: ReadOptions, join: bool =
         logs, parts = [contents.source for contents in read], [run for contents in read for run in contents.runs]
     jobs = Jobs(logs, settings, chained=len(groups) > 1, asked=options.grouping == "one-run")
     name_parts(parts, jobs)
-    runs = _join_resumed(_join_ranks(parts), jobs)
+    runs = _join_resumed(_join_ranks([part for part in parts if part.series]), jobs)
     for table in (rules.DIRECT, rules.CIRCUMSTANTIAL):
         runs = _merge_by(table, runs, jobs)
+    for part in (part for part in parts if not part.series):
+        _add_curveless_run(runs, part, jobs)
     for contents in (contents for contents in read if not contents.runs):
         is_job = len(runs) == 1 and jobs.places.layout_of(jobs.place(contents.source).folder)
         of_job = runs if is_job and contents.source.name.endswith((".log", ".out", ".err")) else []
@@ -172,6 +175,20 @@ def _name_after_job(runs: list[Run], jobs: Jobs) -> None:
             run.name = run.name or (layout.run_name(folder.parent / "log") if is_beside else "")
         elif layout.DOWNLOAD_NAME.fullmatch(jobs.place(run.files[0]).stem) and len(places) > 1:
             run.name = key or folder.name
+
+
+def _add_curveless_run(runs: list[Run], part: Run, jobs: Jobs) -> None:
+    """Merge a tracker's file that has no curves into the run of its job that began nearest in time, if there is one."""
+    origin = part.tags.get(ORIGIN_TAG)
+    own = [run for run in runs if jobs.has(run, part.files[0])] or runs * (len(runs) == 1)
+    own = [run for run in own if not origin or run.tags.get(ORIGIN_TAG, origin) == origin]
+    own = [run for run in own if part.files[0] not in run.files]
+    if own:
+        run = min(own, key=lambda run: abs((run.start_time or 0) - (part.start_time or 0)))
+        merging.record(run, part.files[0], rules.CURVELESS)
+        merging.merge_curveless(run, part)
+    else:
+        runs.append(part)
 
 
 def _add_curveless_log(run: Run, contents: Contents) -> None:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
+from logbridge.loading.artifacts import with_artifacts
 from logbridge.loading.continuation import find_chains, link_between_groups
 from logbridge.loading.file import read_file
 from logbridge.loading.finding import FileGroup, Search, find_one, own_runs
@@ -106,7 +107,7 @@ class _GroupReader:
             self._check.add(first, matched_patterns(error.notices))
             raise
         self._check.add(first, matched_patterns(notice for run in runs for notice in run.notices))
-        return runs
+        return with_artifacts(runs, launches[-1].home)
 
     def try_read(self, launches: list[FileGroup]) -> list[Run]:
         try:

@@ -7,12 +7,13 @@ import numpy as np
 
 from logbridge.loading.agreement import Match, is_telling, matches, rescaled
 from logbridge.loading.rules import Rule
+from logbridge.model.media import Media
 from logbridge.model.notices import Notice
 from logbridge.model.plan import Grouping
 from logbridge.model.run import Note, Run, Status
 from logbridge.model.series import Ints, Series
 from logbridge.model.source import Source
-from logbridge.model.superseded import purge
+from logbridge.model.superseded import purge, purged_media
 from logbridge.sources.layout import path_of
 
 # An earlier checkpoint says `incomplete` of a run that went on to finish, and only the console sees a crash.
@@ -58,7 +59,7 @@ def merge(run: Run, other: Run, found: dict[str, Match], prefixes: bool = False)
                         code="other-step-axis",
                     )
                 )
-    _merge_facts(run, other)
+    _merge_facts(run, replace(other, media=[_media_on_axis(one, axis) for one in other.media]))
     run.notices += [n for n in other.notices if n not in run.notices and (added or n.kind in ("damaged", "dropped"))]
 
 
@@ -76,6 +77,12 @@ def merge_final_values(run: Run, other: Run) -> None:
     _merge_facts(run, other)
 
 
+def merge_curveless(run: Run, other: Run) -> None:
+    """Add a tracker's file that has only media or params."""
+    _merge_facts(run, other)
+    run.notices += [notice for notice in other.notices if notice not in run.notices]
+
+
 def merge_rank(run: Run, other: Run, rank: int) -> None:
     """Add the curves of another process as `rank1/loss` and so on, where they differ from those of `run`."""
     found = matches(run, other)
@@ -89,6 +96,7 @@ def append(run: Run, later: Run) -> None:
     """Append the points of a resumed launch. Steps that both have are left for `resolve_overlaps`."""
     if later.restart_step is not None:
         purge(run, [later.restart_step])
+        run.media = purged_media(run.media, later.restart_step)
     for name, new in later.series.items():
         run.series[name] = _concatenate(run.series[name], new) if name in run.series else new
     first = min(int(new.steps[0]) for new in later.series.values())
@@ -117,6 +125,14 @@ def _on_axis(series: Series, axis: Match | None) -> Series | None:
             return None
         steps = axis.steps[places]
     return Series(steps, series.values, series.times, series.lines)
+
+
+def _media_on_axis(media: Media, axis: Match | None) -> Media:
+    """Move it as the last shared point before it is moved."""
+    if axis is None or media.step is None:
+        return media
+    place = max(0, int(np.searchsorted(axis.other_steps, media.step, "right")) - 1)
+    return replace(media, step=media.step + int(axis.steps[place] - axis.other_steps[place]))
 
 
 def _keep_better_copy(run: Run, match: Match, series: Series, other: Run) -> bool:
@@ -180,4 +196,8 @@ def _merge_facts(run: Run, other: Run) -> None:
     run.status = max(run.status, other.status, key=_STATUS_PRECEDENCE.index)
     run.start_time = min(filter(None, (run.start_time, other.start_time)), default=None)
     run.end_time = max(filter(None, (run.end_time, other.end_time)), default=None)
+    # W&B copies what it finds in event files, so both records may hold one picture.
+    held = {(one.name, one.step, one.content) for one in (run.media if other.media else ())}
+    run.media = run.media + [one for one in other.media if (one.name, one.step, one.content) not in held]
+    run.artifacts = other.artifacts | run.artifacts
     run.files += [file for file in other.files if file not in run.files]

@@ -1,6 +1,7 @@
 """Puts the part of a job that a file records before its curves' names, as in `val/loss` and `client_3/loss`."""
 
 import re
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from logbridge.knowledge.vocabulary import is_learning_rate, split_in
@@ -21,7 +22,8 @@ def name_parts(parts: list[Run], jobs: Jobs) -> None:
             part.series = {path.parent.name if name == path.stem else name: one for name, one in part.series.items()}
         elif member := jobs.places.member(path):
             part.series = {f"{member}/{name}": one for name, one in part.series.items()}
-        elif (split := splits[part]) not in (None, "train") and _has_one_split(part):
+            part.media = [replace(one, name=f"{member}/{one.name}") for one in part.media]
+        elif (split := splits[part]) not in (None, "train") and part.series and _has_one_split(part):
             job = jobs.place(part.files[0]).job
             beside = [one for one in parts if splits[one] in (None, "train") and jobs.place(one.files[0]).job == job]
             if any(contradict(one, part, matches(one, part)) for one in beside[: layout.MOST_LAUNCHES]):
@@ -34,7 +36,7 @@ def _name_by_event_folder(parts: list[Run], jobs: Jobs) -> None:
     if len({run.files[0].parents for run in events}) < 2:
         return
     for run in events:
-        folder, tag = path_of(run.files[0]).parent, next(iter(run.series))
+        folder, tag = path_of(run.files[0]).parent, next(iter(run.series), "")
         added = re.search(f"(?:^|/){re.escape(tag).replace('/', '[/_]')}[/_]([^/]+)$", str(folder))
         if added and len(run.series) == 1:
             run.series = {f"{tag}/{added[1]}": run.series[tag]}
@@ -45,6 +47,9 @@ def _name_by_event_folder(parts: list[Run], jobs: Jobs) -> None:
         elif layout.SPLIT_FOLDER.fullmatch(folder.name) and folder not in jobs.places.layouts:
             split = split_in(folder.name)
             run.series = {tag if split_in(tag) == split else f"{split}/{tag}": one for tag, one in run.series.items()}
+            run.media = [
+                replace(m, name=m.name if split_in(m.name) == split else f"{split}/{m.name}") for m in run.media
+            ]
 
 
 def _split_of_file(part: Run) -> str | None:

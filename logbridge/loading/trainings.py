@@ -21,6 +21,8 @@ def why_no_training(run: Run) -> str | None:
     is_asked_for = any(notice.kind == "matched" for notice in run.notices)
     if run.traits.is_tracker or run.traits.is_export or run.step_from == "_step" or run.group or is_asked_for:
         return None
+    if not run.series:  # it has media
+        return None
     curves = {name: run.series[name] for name, role in run.roles.items() if role in ("metric", "summary")}
     is_once = all(len(curve) == 1 for curve in curves.values())
     if not run.plans:  # its source states the steps, as an event file does

@@ -50,3 +50,10 @@ def moment(value: str | float | date) -> datetime:
         if 1970 <= found.year < 9999:
             return found
     raise ValueError(value)
+
+
+def globs_or_all(value: bool | str | Iterable[str]) -> tuple[str, ...]:
+    globs = ("*",) * value if isinstance(value, bool) else (value,) if isinstance(value, str) else tuple(value)
+    if not all(isinstance(one, str) and one for one in globs):
+        raise ValueError(value)
+    return globs

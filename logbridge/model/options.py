@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from logbridge.model.declaring import Option, option, options_of
-from logbridge.model.option_parsers import moment, path, table, text_table, zone
+from logbridge.model.option_parsers import globs_or_all, moment, path, table, text_table, zone
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,14 @@ class WriteOptions:
     keep_secrets: bool = option(False, "Do not mask tokens, keys and passwords.")
     replace: bool = option(False, "Write exactly what the source gives now, even if it has shrunk.")
     best: bool = option(False, "Add each metric's best value and its step to the tracker's table of runs.")
+    media: bool = option(True, "Whether logged images, histograms, text, audio and tables go too. Default: yes.")
+    artifacts: tuple[str, ...] = option(
+        (),
+        "Take the runs' other files too, unmasked: all, or those that match.",
+        "[GLOB]",
+        parse=globs_or_all,
+        expects="true, a glob or a list of globs",
+    )
 
 
 @dataclass(repr=False, eq=False)

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from logbridge.knowledge.vocabulary import is_learning_rate, is_resource
+from logbridge.model.blobs import Blob
 from logbridge.model.events import SCHEMA, Event, by_step, metrics_events, strict
 from logbridge.model.extras import imported
 from logbridge.model.identity import Identity
+from logbridge.model.media import Media, artifact_event, media_event
 from logbridge.model.notices import Notice
 from logbridge.model.plan import ColumnRole, Grouping, Plan
 from logbridge.model.series import Series
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
     import pandas
 
 Status = Literal["finished", "failed", "incomplete", "unknown"]
+SUMMARY_PREFIX = "summary."
+"""Of a tag that holds a summary which is text."""
+AGGREGATES = ("summary", "max", "min", "mean")
+"""A curve of one point called `acc.max` is the summary of `acc`. Of several, the first here is."""
 
 
 def curve_role(name: str, points: int) -> ColumnRole:
@@ -76,6 +82,11 @@ class Run:
     """Why its files make one run. Internal: `inspect --why` shows it."""
     restart_step: int | None = None
     """The step from which its file disowns the points of earlier files. Internal."""
+    media: list[Media] = field(default_factory=list)
+    artifacts: dict[str, Blob] = field(default_factory=dict)
+    """Its other files, by their paths in the run."""
+    is_whole: bool = False
+    """It is a run even if it has nothing else: logbridge wrote it, or has checked it. Internal."""
 
     @property
     def group_key(self) -> str:
@@ -88,22 +99,25 @@ class Run:
         return {name: curve_role(name, len(curve)) for name, curve in self.series.items()}
 
     @property
-    def summary(self) -> dict[str, float]:
-        """The results that were printed once, such as a closing test. Each is also a curve of one point."""
-        return {name: float(self.series[name].values[0]) for name, role in self.roles.items() if role == "summary"}
+    def summary(self) -> dict[str, float | str]:
+        """The results that were stated once, such as a closing test. Each is also a curve of one point, or a tag."""
+        once = {name: float(self.series[name].values[0]) for name, role in self.roles.items() if role == "summary"}
+        declared = {name: float(self.series[f"{name}.{how[0]}"].values[0]) for name, how in aggregates(self).items()}
+        return {**text_summary(self), **once, **declared}
 
     def __repr__(self) -> str:
         names = ", ".join([*self.series][:6]) + (", …" if len(self.series) > 6 else "")
         points = sum(map(len, self.series.values()))
         return (
             f"<Run {self.name!r}: {self.status}, curves={len(self.series):,} ({names}), points={points:,},"
-            f" params={len(self.params):,}>"
+            f" params={len(self.params):,}{f', media={len(self.media):,}' if self.media else ''}>"
         )
 
     def events(self) -> Iterator[dict[str, Any]]:
         """The run as the canonical stream that `schemas/events.schema.json` defines."""
         yield from opening_events(self)
         yield from by_step(self.series, metrics_events)
+        yield from media_events(self)
         yield from closing_events(self)
 
     def to_pandas(self, *, long: bool = False) -> pandas.DataFrame:
@@ -118,6 +132,23 @@ class Run:
         ]
         points = pandas.concat([frame.astype({"time": float, "line": "Int64"}) for frame in frames], ignore_index=True)
         return points.assign(time=pandas.to_datetime(points["time"], unit="s", utc=True))
+
+
+def has_more_than_curves(run: Run) -> bool:
+    """Whether a run is worth having without any curve. Of a file that is no tracker's, params alone make no run."""
+    is_stated = run.traits.is_tracker and (run.params or run.notes or run.group or text_summary(run))
+    return bool(run.media or run.artifacts or is_stated or run.is_whole)
+
+
+def text_summary(run: Run) -> dict[str, str]:
+    return {name.removeprefix(SUMMARY_PREFIX): one for name, one in run.tags.items() if name.startswith(SUMMARY_PREFIX)}
+
+
+def aggregates(run: Run) -> dict[str, list[str]]:
+    """For each curve that has a declared summary, which of `AGGREGATES` it has."""
+    single = {name for name, curve in run.series.items() if len(curve) == 1}
+    found = {name: [how for how in AGGREGATES if f"{name}.{how}" in single] for name in (run.series if single else ())}
+    return {name: how for name, how in found.items() if how}
 
 
 def opening_events(run: Run) -> Iterator[Event]:
@@ -135,8 +166,14 @@ def opening_events(run: Run) -> Iterator[Event]:
         yield {"type": "params", "values": strict(run.params)}
 
 
+def media_events(run: Run) -> Iterator[Event]:
+    yield from (artifact_event(*pair) for pair in run.artifacts.items())
+    yield from map(media_event, run.media)
+
+
 def closing_events(run: Run) -> Iterator[Event]:
     """The `note` events and `end`, which come after the points."""
     for note in run.notes:
         yield {"type": "note", "kind": note.kind, "step": note.step, "line": note.line, "text": note.text}
-    yield {"type": "end", "status": run.status, "end_time": run.end_time, "summary": strict(run.summary)}
+    numbers = {name: value for name, value in run.summary.items() if not isinstance(value, str)}
+    yield {"type": "end", "status": run.status, "end_time": run.end_time, "summary": strict(numbers)}

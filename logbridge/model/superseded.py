@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
 from logbridge.model import limits
+from logbridge.model.media import Media
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.series import Series
@@ -24,6 +26,16 @@ def with_superseded(series: dict[str, Series], abandoned: Mapping[str, Sequence[
             named[next(free)] = part
         limits.check_curves(len(named) - len(series))
     return named
+
+
+def purged_media(media: Sequence[Media], restart: int) -> list[Media]:
+    """The media that were logged before a restart, with those that it abandoned renamed."""
+    return [
+        replace(one, name=f"superseded/1/{one.name}")
+        if one.step is not None and one.step >= restart and not _PREFIX.match(one.name)
+        else one
+        for one in media
+    ]
 
 
 def purge(run: Run, restarts: Sequence[int], launches: Mapping[str, Mapping[int, int]] | None = None) -> None:

@@ -5,18 +5,22 @@ import json
 import math
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, get_args
 
 from logbridge.model import limits
+from logbridge.model.blobs import Blob
 from logbridge.model.errors import SourceError
-from logbridge.model.events import SCHEMA
+from logbridge.model.events import SCHEMA, Event
+from logbridge.model.media_index import BESIDE_EVENTS, add_indexed
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Note, Run, Status
 from logbridge.model.source import Source
 from logbridge.readers.base import Reader
 from logbridge.readers.points import Points
+from logbridge.sources.run_files import folder_of, list_files
 from logbridge.sources.stored import lines_of
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, struct.error)
@@ -49,6 +53,7 @@ def described_run(facts: dict[str, Any]) -> Run:
     run.step_from = str(facts["step_from"]) if facts.get("step_from") else None
     run.group = str(facts["group"]) if facts.get("group") else None
     _end(run, facts)
+    run.is_whole = True
     return run
 
 
@@ -67,7 +72,8 @@ def _end(run: Run, event: dict[str, Any]) -> None:
 
 
 def _read_jsonl(source: Source) -> Iterator[Run]:
-    run, points = None, Points()
+    run, points, referred = None, Points(), list[Event]()
+    files = cache(lambda: list_files(folder_of(source), source.name + BESIDE_EVENTS).files)
     for number, line in enumerate(lines_of(source), 1):
         if not line.strip():
             continue
@@ -75,9 +81,11 @@ def _read_jsonl(source: Source) -> Iterator[Run]:
             event = json.loads(line)
             if event["type"] == "run":
                 if run:
-                    yield _with_curves(run, points)
-                run, points = described_run(event), Points()
+                    yield _completed(run, points, referred, files)
+                run, points, referred = described_run(event), Points(), []
                 run.id, run.source = str(event["id"]), str(event.get("source") or "") or None
+            elif event["type"] in ("media", "artifact"):
+                referred.append(event)
             elif run:
                 _add_event(run, points, event)
         except MALFORMED as error:
@@ -87,7 +95,7 @@ def _read_jsonl(source: Source) -> Iterator[Run]:
                 Notice("damaged", "the file is cut short inside its last line", number, code="cut-short")
             )
     if run:
-        yield _with_curves(run, points)
+        yield _completed(run, points, referred, files)
 
 
 def _add_event(run: Run, points: Points, event: dict[str, Any]) -> None:
@@ -106,8 +114,9 @@ def _add_event(run: Run, points: Points, event: dict[str, Any]) -> None:
         run.notices += [notice] * (notice not in run.notices)
 
 
-def _with_curves(run: Run, points: Points) -> Run:
+def _completed(run: Run, points: Points, referred: list[Event], files: Callable[[], dict[str, Blob]]) -> Run:
     run.series = points.series()
+    add_indexed(run, referred, files() if referred else {})
     return run
 
 

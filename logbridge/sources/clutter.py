@@ -19,7 +19,8 @@ OWN_RUN = ".logbridge-run"
 
 _CLUTTER_NAME = re.compile(
     r"\.(git|hg|svn|dvc|cache|conda|local|tox|nox|idea|vscode.*|.*_cache|ipynb_checkpoints|snapshots?|trash.*|logbridge)"
-    r"|__pycache__|__MACOSX|node_modules|(site|dist)-packages|.*\.(egg|dist)-info|CMakeFiles|mlartifacts|JPEGImages",
+    r"|__pycache__|__MACOSX|node_modules|(site|dist)-packages|.*\.(egg|dist)-info|CMakeFiles|mlartifacts|JPEGImages"
+    r"|.*\.events\.jsonl\.files",
     re.IGNORECASE,
 )
 # A file or folder by which its parent is a virtual environment, a cache or a run of logbridge's.
@@ -42,6 +43,17 @@ def is_noise(name: str) -> bool:
 def is_wanted(source: Source) -> bool:
     """Whether a file or folder of a listing could be, or hold, a part of a run."""
     return not _CLUTTER_NAME.fullmatch(source.name) if source.kind == "folder" else _is_useful(source.name)
+
+
+def is_clutter(folder: str) -> bool:
+    """Whether a folder's path shows that it holds no part of a run."""
+    return bool(_CLUTTER_NAME.fullmatch(folder.rpartition("/")[2]))
+
+
+def is_record(path: str) -> bool:
+    """Whether a file is a tracker's record of runs, or logbridge's, and so no run's artifact."""
+    name = path.rpartition("/")[2]
+    return name.endswith(_OWN_FILES) or name.startswith("mlflow.db") or "tfevents" in name or name == "logbridge.toml"
 
 
 def is_clutter_folder(names: set[str]) -> bool:

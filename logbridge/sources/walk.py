@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from logbridge.model.errors import SettingsError, SourceError
+from logbridge.model.media_index import INDEX
 from logbridge.model.source import Source
 from logbridge.sources import clutter
 from logbridge.sources.layout import path_of
@@ -92,6 +93,7 @@ def _look_into(
         # The log that is attached to it is no further part of the run, but runs may lie below a TensorBoard run.
         events = [child for child in inside if "tfevents" in child.name]
         below = [child for child in inside if child.kind == "folder" and events and own_runs]
+        below = [child for child in below if not (child.path and (child.path / INDEX).exists())]
         return [*events, *below, *(child for child in inside if child.name.endswith(".wandb"))], rules
     if clutter.is_clutter_folder(names) and not is_top:
         return [], rules

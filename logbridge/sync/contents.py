@@ -3,18 +3,21 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
 from logbridge.loading.file import read_file
 from logbridge.loading.load import read_source
+from logbridge.model.blobs import spooled
 from logbridge.model.errors import SourceError
+from logbridge.model.media import Media
 from logbridge.model.options import ReadOptions
 from logbridge.model.origin import ORIGIN_TAG
 from logbridge.model.run import Note, Run
 from logbridge.model.series import Series
 from logbridge.sources.opening import open_source, store_source
-from logbridge.transform.masking import mask_run, mask_text
+from logbridge.transform.masking import Masker, mask_run
 from logbridge.writers.base import Attachment, Stored, Writer
 
 _FACTS = ("name", "params", "tags", "status", "start_time", "end_time", "id", "source", "step_from", "group")
@@ -28,30 +31,34 @@ class Contents:
     attachments: list[Attachment]
 
     def masked(self) -> "Contents":
-        texts = (mask_text(one.content.decode(errors="replace")) for one in self.attachments)
-        attachments = [replace(one, content=text.encode()) for one, text in zip(self.attachments, texts, strict=True)]
-        return Contents(mask_run(self.run), attachments)
+        return Contents(mask_run(self.run), [Attachment(one.name, Masker().blob(one.blob)) for one in self.attachments])
 
     def packed(self) -> dict[str, Iterable[bytes]]:
         run = self.run
         notes = [[note.kind, note.text, note.step, note.line] for note in run.notes]
         facts = {name: getattr(run, name) for name in _FACTS} | {"notes": notes, "curves": [*run.series]}
+        facts |= {"media": [one.facts() for one in run.media], "artifacts": [*run.artifacts]}
         files: dict[str, Iterable[bytes]] = {"run.json": [json.dumps(facts).encode()]}
         for number, curve in enumerate(run.series.values()):
             columns = [curve.steps.astype("<i8"), curve.values.astype("<f8")]
             columns += [] if curve.times is None else [curve.times.astype("<f8")]
             files |= {f"curves/{number}/{place}": [column.tobytes()] for place, column in enumerate(columns)}
-        return files | {f"attachments/{one.name}": [one.content] for one in self.attachments}
+        blobs = [*(one.content for one in run.media), *run.artifacts.values()]
+        files |= {f"blobs/{number}": blob.blocks() for number, blob in enumerate(blobs)}
+        return files | {f"attachments/{one.name}": one.blob.blocks() for one in self.attachments}
 
     @classmethod
     def unpacked(cls, packed: Mapping[str, Iterable[bytes]]) -> "Contents":
-        files = {name: b"".join(blocks) for name, blocks in packed.items()}
-        facts = json.loads(files["run.json"])
+        files = {name: spooled(blocks) for name, blocks in packed.items()}
+        facts = json.loads(files["run.json"].read())
         run = Run(**{name: facts[name] for name in _FACTS}, notes=[Note(*note) for note in facts["notes"]])
         for number, name in enumerate(facts["curves"]):
             columns = (files.get(f"curves/{number}/{place}") for place in range(3))
             typed = zip(columns, ("<i8", "<f8", "<f8"), strict=True)
-            run.series[name] = Series(*(np.frombuffer(data, kind) for data, kind in typed if data is not None))
+            run.series[name] = Series(*(np.frombuffer(data.read(), kind) for data, kind in typed if data is not None))
+        blobs = (files[f"blobs/{number}"] for number in count())
+        run.media = [Media.from_facts(one, next(blobs)) for one in facts.get("media", ())]
+        run.artifacts = {path: next(blobs) for path in facts.get("artifacts", ())}
         attached = (name for name in files if name.startswith("attachments/"))
         return cls(run, [Attachment(name.rpartition("/")[2], files[name]) for name in attached])
 

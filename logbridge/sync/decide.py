@@ -13,9 +13,10 @@ from logbridge.sync.differences import changes, is_only_added
 from logbridge.sync.files import earlier_hashes, files_of
 from logbridge.sync.keeping import keep, keep_attachments
 from logbridge.sync.match import Match
+from logbridge.sync.media import keep_media
 from logbridge.sync.outcome import Action
 from logbridge.sync.reasons import causes, kept_notice, why_replaced
-from logbridge.sync.receipt import Entry, Receipt, result_of, short_hash
+from logbridge.sync.receipt import Entry, Receipt, short_hash, with_content
 from logbridge.writers.base import Attachment
 
 _EARLIER_HASHES = _LOST_FILES = 32
@@ -60,9 +61,15 @@ def decide(
     # A run keeps the name that it was first given when its log has only moved, or is read by another command.
     if not _is_named_anew(old, new) and (match.lost or (new.parts == old.parts and not match.is_snapshot)):
         run = replace(run, name=stored.name)
+    # Deleting a run's checkpoints changes none of its logs, so its media and artifacts are always compared.
+    kept, may_lose = "", old.media not in ("", new.media) and not destination.options.replace
+    if may_lose and (contents := destination.contents(entry)):
+        run, kept = keep_media(contents.run, run, has_shrunk=bool(match.lost) and new.settings == old.settings)
+        new = with_content(new, run) if kept else new
     change = _Change(destination, entry, match, run, old, new)
     has_shrunk = match.lost or not old.folder_params.keys() <= new.folder_params.keys()
-    return change.with_kept(attach) if has_shrunk and not destination.options.replace else change.as_given()
+    decision = change.with_kept(attach) if has_shrunk and not destination.options.replace else change.as_given()
+    return replace(decision, notices=decision.notices + kept_notice(kept))
 
 
 @dataclass(frozen=True)
@@ -84,11 +91,13 @@ class _Change:
         if self._may_stay and new.result == old.result and not is_forced:
             return unchanged
         has_grown = new.content != old.content if new.content else new.points != old.points
+        has_grown = has_grown or new.media != old.media
         extended = Decision("extended", run, new, is_prefix=self.entry.stored.complete)
         is_prefix = has_grown and self._may_extend and not is_forced
         is_prefix = is_prefix and old.points.begins(run.series)
         # The usual case needs no reading back.
-        if is_prefix and old.points.lists_all and new.params == old.params and old.settings in (None, new.settings):
+        is_alike = new.params == old.params and old.settings in (None, new.settings) and old.media in ("", new.media)
+        if is_prefix and old.points.lists_all and is_alike:
             return extended
         found, written = self.destination.contents(self.entry), self.destination.writer.as_stored(run)
         changed = changes(found.run, written) if found else []
@@ -109,7 +118,8 @@ class _Change:
         files = tuple(dict.fromkeys([*(new.files or ()), *others[-_LOST_FILES:], *self.match.lost[-_LOST_FILES:]]))
         shrunk = replace(new, files=files, folder_params=old.folder_params | new.folder_params, given=new.result)
         shrunk = replace(shrunk, id=old.id)  # other parts of what is left find the run by it
-        as_it_is = replace(shrunk, points=old.points, result=old.result, kept=old.kept, written_by=old.written_by)
+        as_it_is = replace(shrunk, points=old.points, result=old.result, kept=old.kept, media=old.media)
+        as_it_is = replace(as_it_is, written_by=old.written_by)
         if self._may_stay and new.result == old.given:
             return Decision("unchanged", run, as_it_is, notices=kept_notice(old.kept))
         if not (found := self.destination.contents(self.entry)):
@@ -125,8 +135,7 @@ class _Change:
         changed, notices = changes(found.run, written), kept_notice(kept)
         if self._may_stay and not changed:
             return Decision("unchanged", run, replace(as_it_is, kept=kept), notices=notices)
-        points = Outline.of(whole.series)
-        receipt = replace(shrunk, points=points, result=result_of(whole, points), kept=kept)
+        receipt = replace(with_content(shrunk, whole), kept=kept)
         if self._may_extend and is_only_added(found.run, written):
             is_prefix = self.entry.stored.complete and Outline.of(found.run.series).begins(whole.series)
             return Decision("extended", whole, receipt, None, notices, together.attachments, is_prefix)

@@ -25,6 +25,7 @@ from logbridge.sync.request import Request
 from logbridge.transform.attachments import attachments
 from logbridge.transform.estimated_times import with_times
 from logbridge.transform.masking import mask_text
+from logbridge.transform.media import as_asked, without_media
 from logbridge.writers.base import Attachment, Stored
 
 Attach = Callable[[], tuple[list[Attachment], list[Notice]]]
@@ -35,8 +36,13 @@ def new_import_id() -> str:
     return f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
+def ready(runs: list[Run], request: Request) -> list[Run]:
+    options = request.options
+    return prepare([as_asked(run, options) for run in runs], request.labels, options.keep_secrets, options.best)
+
+
 def deliver(runs: list[Run], destinations: Sequence[Destination], request: Request) -> list[RunReport]:
-    runs = prepare(runs, request.labels, request.options.keep_secrets, request.options.best)
+    runs = ready(runs, request)
     matchers = [Matcher(one.in_project(request.labels.project), request, runs) for one in destinations]
     attach = lru_cache(maxsize=1)(partial(attachments, options=request.options))
     groups = [tuple(request.sources or run.files) for run in runs]
@@ -44,7 +50,7 @@ def deliver(runs: list[Run], destinations: Sequence[Destination], request: Reque
     reports = []
     for run, group in zip(runs, groups, strict=True):
         done[group] += 1
-        receipt, outcomes = request.receipt(run, done[group], parts[group]), []
+        receipt, outcomes = lru_cache(partial(request.receipt, part=done[group], parts=parts[group])), []
         for matcher in matchers:
             with matcher.destination.guarded():
                 outcomes.append(_deliver_one(run, receipt, matcher, partial(attach, tuple(run.files))))
@@ -58,21 +64,35 @@ def stored_copy(run: Run, destination: Destination, request: Request, runs: list
     """For `verify`: the run as reading it back should give it, and the stored run that it is."""
     destination = destination.in_project(request.labels.project)
     with destination.guarded():
-        match = Matcher(destination, request, runs).match(run, request.receipt(run))
-        return destination.writer.as_stored(with_times(run) if destination.writer.needs_times else run), match
+        taken = _taken(run, destination)[0]
+        match = Matcher(destination, request, runs).match(run, request.receipt(taken))
+        return destination.writer.as_stored(with_times(taken) if destination.writer.needs_times else taken), match
 
 
-def _deliver_one(run: Run, receipt: Receipt, matcher: Matcher, attach: Attach) -> Outcome:
+def why_not_taken(run: Run, destination: Destination) -> str | None:
+    is_taken = run.series or destination.writer.takes_media
+    return None if is_taken else f"it has no curves, and {destination.name} takes only runs that have"
+
+
+def _taken(run: Run, destination: Destination) -> tuple[Run, list[Notice]]:
+    return (run, []) if destination.writer.takes_media else without_media(run, destination.name)
+
+
+def _deliver_one(run: Run, receipt_of: Callable[[Run], Receipt], matcher: Matcher, attach: Attach) -> Outcome:
     destination, lock_id = matcher.destination, run.id
     if destination.writer.tracks(run):
         return Outcome(destination.name, "already tracked", run.name, "")
+    taken, left = _taken(run, destination)
+    if reason := why_not_taken(run, destination):
+        return Outcome(destination.name, "skipped", run.name, "", left, reason)
+    receipt = receipt_of(taken)
     attach = attach if destination.writer.takes_attachments else lambda: ([], [])
     while True:
         with destination.locked(lock_id):
             match = matcher.match(run, receipt)
             # The stored run may have had another id, and that one's lock is the one that guards it.
             if (held_id := match.entry.receipt.id if match.entry else run.id) == lock_id:
-                decision = decide(destination, run, receipt, match, lambda: attach()[0])
+                decision = decide(destination, taken, receipt, match, lambda: attach()[0])
                 stored = _carry_out(destination, decision, match, attach)
                 break
         lock_id = held_id
@@ -80,6 +100,7 @@ def _deliver_one(run: Run, receipt: Receipt, matcher: Matcher, attach: Attach) -
         _retire(destination, entry, stored, decision.receipt, matcher.request.import_id)
     if stored and not stored.deleted:
         destination.delivered.append(replace(stored, notices=[]))
+    decision = replace(decision, notices=decision.notices + left)
     return _outcome(destination.name, decision, match, stored, not destination.dry_run)
 
 

@@ -144,7 +144,8 @@ class Destination:
             return Contents.unpacked(copy.files())
         with TemporaryDirectory() as folder:
             scratch = type(self.writer)(replace(self.options, out=Path(folder)))
-            return _read(scratch, scratch.put_back(copy.files(), None))
+            # Packing takes the media and attachments out of the folder before it goes.
+            return Contents.unpacked(_read(scratch, scratch.put_back(copy.files(), None)).packed())
 
 
 def open_destinations(

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from logbridge.model.origin import TIME_TAG
-from logbridge.model.run import Run
+from logbridge.model.origin import PARENT_TAG, TIME_TAG
+from logbridge.model.run import SUMMARY_PREFIX, Run
 from logbridge.model.series import Series
+from logbridge.sync.media import lacking, media_changes
 
 
 def differences(expected: Run, found: Run) -> list[str]:
-    """One line for each curve, param or status that differs. Params that a person added do not count."""
-    return [*_of_curves(expected, found), *_of_params(expected, found), *_of_status(expected, found)]
+    """One line for each curve, param, status or file that differs. Further params and files do not count."""
+    return [line for of in (_of_curves, _of_params, _of_status, _of_structure, lacking) for line in of(expected, found)]
 
 
 def changes(old: Run, new: Run) -> list[str]:
@@ -31,17 +32,19 @@ def changes(old: Run, new: Run) -> list[str]:
                 found.append(f"{kind} {name} is added")
             elif not _is_same(before[name], value):
                 found.append(f"{kind} {name} goes from {_shown(before[name])[:80]} to {_shown(value)[:80]}")
+    found += media_changes(old, new)
     facts = ((fact, getattr(old, fact), getattr(new, fact)) for fact in ("name", "status", "group"))
     return found + [f"the {fact} goes from {was} to {now}" for fact, was, now in facts if was != now]
 
 
 def is_only_added(old: Run, new: Run) -> bool:
-    """Whether `new` has every point, param and tag of `old`."""
+    """Whether `new` has every point, param, tag and file of `old`."""
     for name, curve in old.series.items():
         now = new.series.get(name)
         if now is None or _of_points(curve, now.take(np.isin(now.steps, curve.steps))):
             return False
-    return not any(_of_params(old, new)) and all(new.tags.get(k) == v for k, v in old.tags.items() if k != TIME_TAG)
+    lacks = any(_of_params(old, new)) or any(lacking(old, new))
+    return not lacks and all(new.tags.get(k) == v for k, v in old.tags.items() if k != TIME_TAG)
 
 
 def _change_of_points(old: Series, new: Series) -> str | None:
@@ -90,6 +93,14 @@ def _of_params(expected: Run, found: Run) -> Iterator[str]:
 def _of_status(expected: Run, found: Run) -> Iterator[str]:
     if expected.status != found.status:
         yield f"status is {found.status}, not {expected.status}"
+
+
+def _of_structure(expected: Run, found: Run) -> Iterator[str]:
+    if expected.group and expected.group != found.group:
+        yield f"group is {found.group}, not {expected.group}"
+    for name, value in expected.tags.items():
+        if name.startswith((PARENT_TAG, SUMMARY_PREFIX)) and found.tags.get(name) != value:
+            yield f"tag {name} is {_shown(found.tags.get(name))[:80]}, not {_shown(value)[:80]}"
 
 
 def _is_same(value: Any, other: Any) -> bool:

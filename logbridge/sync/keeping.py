@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from logbridge.inference.overlaps import resolve_overlaps
-from logbridge.model.digests import digest
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.sync.alignment import Alignment, align, redone
@@ -96,7 +95,7 @@ def _free_name(superseded: str, series: dict[str, Series]) -> str:
 
 
 def _last_step(series: dict[str, Series]) -> int:
-    return max(int(curve.steps[-1]) for curve in series.values())
+    return max(int(curve.steps[-1]) for curve in series.values()) if series else 0
 
 
 def keep_attachments(
@@ -106,11 +105,11 @@ def keep_attachments(
     together, kept = {one.name: one for one in given}, []
     for old in stored:
         new = together.get(old.name)
-        is_rewritten = new and old.name.endswith(_REWRITTEN) and len(new.content) >= len(old.content)
-        if (is_rewritten and not lost_points) or any(holds_all_of(one.content, old.content) for one in given):
+        is_rewritten = new and old.name.endswith(_REWRITTEN) and new.blob.size >= old.blob.size
+        if (is_rewritten and not lost_points) or any(holds_all_of(one.blob, old.blob) for one in given):
             continue
-        is_cut = new and holds_all_of(old.content, new.content)
-        name = f"earlier-{digest(old.content)[:6]}-{old.name}" if new and not is_cut else old.name
-        together[name] = replace(old, name=name)
+        is_cut = new and holds_all_of(old.blob, new.blob)
+        name = f"earlier-{old.blob.digest[:6]}-{old.name}" if new and not is_cut else old.name
+        together[name] = Attachment(name, old.blob)
         kept.append(name)
     return [*together.values()], kept

@@ -170,7 +170,11 @@ class Matcher:
         rivals = [one for one in self.runs if not set(one.files).isdisjoint(run.files)]
         if len(rivals) > 1 and entry.receipt.key not in self._heirs:
             contents = self.destination.contents(entry)
-            curve = max(contents.run.series.values(), key=len).values[:_VALUES_SAMPLED] if contents else np.zeros(0)
+            curve = (
+                max(contents.run.series.values(), key=len).values[:_VALUES_SAMPLED]
+                if contents and contents.run.series
+                else np.zeros(0)
+            )
             ranked = ((_count_held(curve, one), -abs(n - entry.receipt.part)) for n, one in enumerate(rivals, 1))
             self._heirs[entry.receipt.key] = max(zip(ranked, rivals, strict=True), key=lambda pair: pair[0])[1]
         return self._heirs.get(entry.receipt.key, run)
@@ -226,4 +230,4 @@ def _began_as(entry: Entry, run: Run) -> bool:
 @np.errstate(over="ignore")
 def _count_held(values: np.ndarray, run: Run) -> int:
     sought = values.astype(np.float32)  # as TensorBoard stores them
-    return max(int(np.isin(sought, curve.values.astype(np.float32)).sum()) for curve in run.series.values())
+    return max((int(np.isin(sought, one.values.astype(np.float32)).sum()) for one in run.series.values()), default=0)

@@ -2,7 +2,8 @@
 
 A copy is the zip file `<folder>/<hash of the run's key>/<import id>.zip`. Its `about.json` has the run's name, location
 and mark. Its other members are numbered, and `about.json` lists their names: for a destination on disk they are the
-run's own files, and for any other the run as JSON, its curves' columns and its attachments.
+run's own files, and for any other the run as JSON, its curves' columns, its files
+and its attachments.
 """
 
 import json
@@ -10,10 +11,10 @@ import shutil
 import time
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,8 @@ class OldCopy:
         return Entry.of(Stored(*(self._about[name] for name in ("location", "name", "mark"))))
 
     def files(self) -> dict[str, Iterable[bytes]]:
-        return {name: self._blocks(str(number)) for number, name in enumerate(self._about["files"])}
+        opened = cache(partial(zipfile.ZipFile, self.path))  # once, as opening it reads the list of all its members
+        return {name: self._blocks(opened, str(number)) for number, name in enumerate(self._about["files"])}
 
     def delete(self) -> None:
         with _errors(self.path):
@@ -64,10 +66,10 @@ class OldCopy:
 
     @cached_property
     def _about(self) -> dict[str, Any]:
-        return dict(json.loads(b"".join(self._blocks("about.json"))))
+        return dict(json.loads(b"".join(self._blocks(partial(zipfile.ZipFile, self.path), "about.json"))))
 
-    def _blocks(self, member: str) -> Iterator[bytes]:
-        with _errors(self.path), zipfile.ZipFile(self.path) as archive, archive.open(member) as stream:
+    def _blocks(self, opened: Callable[[], zipfile.ZipFile], member: str) -> Iterator[bytes]:
+        with _errors(self.path), opened().open(member) as stream:
             while block := stream.read(_BLOCK):
                 yield block
 

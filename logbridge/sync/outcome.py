@@ -6,7 +6,7 @@ from typing import Literal
 from logbridge.model.notices import Notice
 from logbridge.model.run import Status
 
-Action = Literal["converted", "unchanged", "extended", "replaced", "already tracked", "deleted"]
+Action = Literal["converted", "unchanged", "extended", "replaced", "already tracked", "deleted", "skipped"]
 Undoing = Literal["removed", "restored", "left", "purged"]
 
 
@@ -21,7 +21,7 @@ class Outcome:
     """Empty where there is no copy to point at."""
     notices: list[Notice] = field(default_factory=list)
     reason: str | None = None
-    """For `replaced`: why, and what changed."""
+    """For `replaced`: why, and what changed. For `skipped`: why the destination cannot take it."""
 
 
 @dataclass(frozen=True)

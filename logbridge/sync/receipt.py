@@ -20,6 +20,7 @@ from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sources.opening import open_source
 from logbridge.sync.files import FileRecord, local_path, origin_of
+from logbridge.sync.media import media_digest
 from logbridge.writers.base import Stored
 
 VERSION = 1
@@ -39,6 +40,7 @@ _TEXT_KEYS = {
     "result": "result",
     "given": "given",
     "kept": "kept",
+    "media": "media",
 }
 
 
@@ -89,6 +91,8 @@ class Receipt:
     params: str = ""
     """Of the params as read."""
     result: str = ""
+    media: str = ""
+    """Of its media and artifacts, if it has any."""
     given: str = ""
     """If the source had shrunk, what `result` would have been without the things that were kept."""
     kept: str = ""
@@ -203,7 +207,16 @@ def result_of(run: Run, points: Outline) -> str:
     notes = [{"kind": one.kind, "text": one.text, "step": one.step, "line": one.line} for one in run.notes]
     facts = json.dumps([run.params, run.tags, notes, run.status, run.start_time, run.end_time], sort_keys=True)
     group = [run.group_key] if run.group else []  # a run without one keeps the hash that release 0.1 gave it
-    return digest(str(points), sorted(run.series), steps, [hashes.get(id(one)) for one in columns], facts, *group)
+    media = filter(None, [media_digest(run)])
+    return digest(
+        str(points), sorted(run.series), steps, [hashes.get(id(one)) for one in columns], facts, *group, *media
+    )
+
+
+def with_content(receipt: Receipt, run: Run) -> Receipt:
+    """The receipt for writing this run, where that is not just what its source gave."""
+    points = Outline.of(run.series)
+    return replace(receipt, points=points, result=result_of(run, points), media=media_digest(run))
 
 
 @cache

@@ -19,6 +19,7 @@ from logbridge.sync.files import (
     single_files,
     stamp_of,
 )
+from logbridge.sync.media import media_digest
 from logbridge.sync.prepare import Labels
 from logbridge.sync.receipt import Receipt, release, result_of
 from logbridge.transform.masking import mask_text
@@ -45,16 +46,15 @@ class Request:
         labels, options = self.labels, self.options
         asked = vars(labels) | {"project": labels.project or options.project, "keep_secrets": options.keep_secrets}
         asked["attach"] = options.attach != "ends" and options.attach
-        asked["best"] = options.best
+        asked |= {"best": options.best, "no_media": not options.media, "artifacts": options.artifacts}
         given = {name: value for name, value in asked.items() if value} | dict(self.reading)
         return {name: digest(str(value)) for name, value in sorted(given.items())}
 
     @property
     def skip_key(self) -> str:
-        """Stands for everything but the files' bytes that decides what is written."""
-        return (
-            digest(release(), self.settings, _folder_params([*self.sources])) if self.sources and self.is_whole else ""
-        )
+        """Stands for everything but the files' bytes that decides what is written. Artifacts are not among them."""
+        may_skip = self.sources and self.is_whole and not self.options.artifacts
+        return digest(release(), self.settings, _folder_params([*self.sources])) if may_skip else ""
 
     def receipt(self, run: Run, part: int = 1, parts: int = 1) -> Receipt:
         """Without the fields that depend on what a destination already holds."""
@@ -85,6 +85,7 @@ class Request:
             points_as_read=Outline.of(as_read) if run.identity.basis == "points" and as_read != run.series else None,
             params=run.identity.params_digest,
             result=result_of(run, points),
+            media=media_digest(run),
         )
 
 

@@ -121,6 +121,7 @@ def _shifted(run: Run, seconds: float, untimed_start: float) -> Run:
             else Series(curve.steps, curve.values, curve.times + seconds, curve.lines)
             for name, curve in run.series.items()
         },
+        media=[one if one.time is None else replace(one, time=one.time + seconds) for one in run.media],
         start_time=untimed_start if first is None else first + seconds,
         end_time=None if run.end_time is None or first is None else run.end_time + seconds,
     )

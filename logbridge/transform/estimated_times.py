@@ -33,6 +33,26 @@ Track = tuple[Ints, Floats]
 
 def with_times(run: Run) -> Run:
     """A copy in which the run and all of its points have times."""
+    run = _with_timed_curves(run) if run.series else _with_ends(run)
+    if all(one.time is not None for one in run.media):
+        return run
+    steps, times = _printed_track(run) if run.series else ([0], [run.start_time])
+    at = np.interp([steps[-1] if one.step is None else one.step for one in run.media], steps, np.array(times, float))
+    timed = zip(run.media, at.tolist(), strict=True)
+    return replace(run, media=[replace(one, time=time) if one.time is None else one for one, time in timed])
+
+
+def _with_ends(run: Run) -> Run:
+    """For a run without curves."""
+    known = [time for time in (run.start_time, run.end_time, *(one.time for one in run.media)) if time is not None]
+    if not known:
+        known = [max((source.modified for source in run.files if source.modified), default=UNKNOWN_DATE)]
+        notice = Notice("guessed", "times are estimated: the run has none", code="estimated-times")
+        run = replace(run, tags=run.tags | {TIME_TAG: "estimated"}, notices=[*run.notices, notice])
+    return replace(run, start_time=run.start_time or min(known), end_time=run.end_time or max(known))
+
+
+def _with_timed_curves(run: Run) -> Run:
     missing = sum(len(curve) - _timed_points(curve) for curve in run.series.values())
     track = _printed_track(run)
     if missing and len(track[0]) < 2:

@@ -23,6 +23,7 @@ Counter = Callable[[Ints], Floats]
 
 def restep(run: Run, options: ReadOptions) -> Run:
     other_counter = options.step_from if options.step_from != run.step_from else None
+    other_counter = other_counter if run.series else None
     if other_counter is None and options.step_scale == 1 and options.step_offset == 0:
         return run
     notices = list(run.notices)
@@ -52,6 +53,8 @@ def restep(run: Run, options: ReadOptions) -> Run:
         for name, curve in run.series.items()
     }
     notes = [n if n.step is None else replace(n, step=int(move(np.array([n.step]))[0])) for n in run.notes]
+    stepped = iter(move(np.array([one.step for one in run.media if one.step is not None], np.int64)).tolist())
+    media = [one if one.step is None else replace(one, step=next(stepped)) for one in run.media]
     lost = sum(map(len, run.series.values())) - sum(map(len, series.values()))
     if lost and averages:
         message = f"points that share a step are replaced by their mean, which leaves {lost:,} fewer"
@@ -64,7 +67,7 @@ def restep(run: Run, options: ReadOptions) -> Run:
     scale = f" × {options.step_scale:g}" if options.step_scale != 1 else ""
     offset = f" {options.step_offset:+}" if options.step_offset else ""
     step_from = f"{other_counter or run.step_from or 'step'}{scale}{offset}"
-    return replace(run, series=series, notes=notes, notices=notices, step_from=step_from)
+    return replace(run, series=series, notes=notes, media=media, notices=notices, step_from=step_from)
 
 
 def _counter(run: Run, name: str) -> Counter:

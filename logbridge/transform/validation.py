@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral, Real
@@ -9,10 +10,12 @@ from typing import Any, get_args
 
 import numpy as np
 
+from logbridge.model.blobs import Blob
 from logbridge.model.errors import LimitError, SourceError
 from logbridge.model.limits import CURVES_PER_RUN, NESTING
+from logbridge.model.media import KINDS, Media
 from logbridge.model.notices import Notice
-from logbridge.model.run import Note, Run, Status
+from logbridge.model.run import Note, Run, Status, has_more_than_curves
 from logbridge.model.series import Series
 
 _LATEST_TIME = 32_503_680_000  # the year 3000; a time in milliseconds is past it
@@ -26,13 +29,19 @@ def validated(run: Run) -> Run:
         if run.status not in get_args(Status):
             raise ValueError(f"its status is {run.status!r}, not one of {', '.join(get_args(Status))}")
         notices = list(run.notices)
+        series = _curves(_mapping(run.series, "series"), notices)
+        if not (series or has_more_than_curves(run)):
+            raise ValueError("it has no points")
         return replace(
             run,
             id=_text(run.id or ""),
             name=_text(run.name or "run"),
             group=_text(run.group) if run.group else None,
             source=None if run.source is None else _text(run.source),
-            series=_curves(_mapping(run.series, "series"), notices),
+            series=series,
+            is_whole=True,
+            media=[_media(one, notices) for one in run.media],
+            artifacts={_path(path): _blob(one, path) for path, one in _mapping(run.artifacts, "artifacts").items()},
             params=flattened(_mapping(run.params, "params")),
             tags={_text(name): _text(value) for name, value in _mapping(run.tags, "tags").items()},
             notes=[_note(note) for note in run.notes],
@@ -92,8 +101,6 @@ def _curves(series: Mapping[Any, Any], notices: list[Notice]) -> dict[str, Serie
             curves[_text(name)] = _with_possible_times(name, curve, notices)
         else:
             notices.append(Notice("dropped", f"{_text(name)} has no points", code="empty-curve"))
-    if not curves:
-        raise ValueError("it has no points")
     if any(np.any(curve.steps[1:] <= curve.steps[:-1]) for curve in curves.values()):
         from logbridge.inference.overlaps import resolve_overlaps
 
@@ -152,3 +159,27 @@ def _note(note: object) -> Note:
         raise ValueError(f"the step and line of the note {note.text!r} must be whole numbers")
     step, line = (None if number is None else int(number) for number in (note.step, note.line))
     return Note(_text(note.kind), _text(note.text), step, line)
+
+
+def _media(media: object, notices: list[Notice]) -> Media:
+    if not isinstance(media, Media):
+        raise ValueError(f"each of its media must be a Media(name, kind, content), not a {type(media).__name__}")
+    if media.kind not in KINDS:
+        raise ValueError(f"the kind of {media.name!r} is {media.kind!r}, not one of {', '.join(KINDS)}")
+    if media.step is not None and not (isinstance(media.step, Integral) and abs(media.step) < 2**63):
+        raise ValueError(f"the step of {media.name!r} must be a whole number of 64 bits")
+    step, time = None if media.step is None else int(media.step), _time(media.time, "time", notices)
+    name, content = _text(media.name) or media.kind, _blob(media.content, media.name)
+    return Media(name, media.kind, content, step, time, _text(media.suffix), _text(media.caption))
+
+
+def _blob(content: object, name: object) -> Blob:
+    if not isinstance(content, Blob | bytes | os.PathLike):
+        raise ValueError(f"the content of {name!r} must be bytes, a Path or a Blob, not a {type(content).__name__}")
+    return Blob.of(content)
+
+
+def _path(path: object) -> str:
+    """Any writer may join it to a folder."""
+    parts = _text(path).replace("\\", "/").replace("\0", "_").split("/")
+    return re.sub(r"^([A-Za-z]):", r"\1_", "/".join(part for part in parts if part not in ("", ".", ".."))) or "_"

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from filelock import FileLock
 
+from logbridge.model.blobs import Blob
 from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
@@ -22,12 +23,31 @@ RELATED_BY = ("origin", "hash")
 """The fields of a mark that find a run whose id has changed: hashes of its file's place and bytes."""
 
 
-@dataclass(frozen=True)
+class _Content:
+    """A field that takes bytes or a blob, keeps the blob, and gives bytes."""
+
+    def __get__(self, attachment: "Attachment | None", _: type) -> bytes:
+        if attachment is None:
+            raise AttributeError("content")  # tells `dataclass` that there is no default
+        return attachment.blob.read()
+
+    def __set__(self, attachment: "Attachment", content: bytes | Blob) -> None:
+        vars(attachment)["blob"] = Blob.of(content)
+
+
+@dataclass(frozen=True, repr=False)
 class Attachment:
-    """A file that goes with a run, already cut and masked."""
+    """A file that goes with a run, already cut and masked. `content` reads all of it; `blob.blocks()` streams it."""
 
     name: str
-    content: bytes
+    content: _Content = _Content()
+
+    @property
+    def blob(self) -> Blob:
+        return cast(Blob, vars(self)["blob"])
+
+    def __repr__(self) -> str:
+        return f"Attachment({self.name!r}, {self.blob!r})"
 
 
 @dataclass(frozen=True)
@@ -66,6 +86,8 @@ class Writer(ABC):
     needs_times: ClassVar[bool] = True
     """Every point, and the run's start and end, come with a time: an estimate where the source has none."""
     takes_attachments: ClassVar[bool] = True
+    takes_media: ClassVar[bool] = False
+    """It stores `run.media` and `run.artifacts`, and runs that have no curve. Else it is given none of these."""
     searches: ClassVar[bool] = False
     """`related` is faster than listing every run once."""
     dry_run = False

@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import ClassVar
 
+from logbridge.model.blobs import Blob
 from logbridge.model.errors import DestinationError, SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
@@ -87,7 +88,8 @@ class FolderWriter(Writer):
             theirs = [path.removeprefix(self.attachments_folder) for path in self._additions(old)] if old else []
             is_taken = {*theirs, *(one.name for one in attachments)}.__contains__
             attachments = [
-                replace(one, name=free_name(one.name, is_taken)) if one.name in theirs else one for one in attachments
+                Attachment(free_name(one.name, is_taken), one.blob) if one.name in theirs else one
+                for one in attachments
             ]
             files = self.files(run, mark, attachments, notices)
         return replace(self._store(run.name, mark, self.place(run, mark), files, replaces), notices=notices)
@@ -111,7 +113,7 @@ class FolderWriter(Writer):
     def attachments(self, stored: Stored) -> list[Attachment]:
         with self._disk_errors():
             files = self._own_files(stored).items()
-            return [Attachment(path.name, path.read_bytes()) for inner, path in files if self._is_attachment(inner)]
+            return [Attachment(path.name, Blob.of(path)) for inner, path in files if self._is_attachment(inner)]
 
     def hand_over(self, stored: Stored, heir: Stored) -> None:
         with self._holding(self._places_lock):
@@ -145,7 +147,8 @@ class FolderWriter(Writer):
         return lock_in(self.state_folder / "locks" / "places", "")
 
     def _is_attachment(self, inner: str) -> bool:
-        return inner.startswith(self.attachments_folder) and not self.is_main_file(inner)
+        name = inner.removeprefix(self.attachments_folder)
+        return inner.startswith(self.attachments_folder) and "/" not in name and not self.is_main_file(inner)
 
     def _stored(self, record: Record) -> Stored:
         return Stored(str(self.root / record.place), record.name, record.mark, record.complete, damaged=record.damaged)

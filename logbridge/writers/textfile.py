@@ -41,7 +41,7 @@ class TextFileWriter(FolderWriter):
         return self.options.out or Path()
 
     def files(self, run: Run, mark: dict[str, str], attachments: list[Attachment], notices: list[Notice]) -> Files:
-        return {"": _encoded(chain([self.header], self.lines(run)))}
+        return {"": encoded(chain([self.header], self.lines(run)))}
 
     def check(self) -> None:
         if not self._prints:
@@ -74,7 +74,7 @@ class TextFileWriter(FolderWriter):
         return command_line(pager, written[0].location) if len(written) == 1 else command_line(lister, str(self.root))
 
 
-def _encoded(lines: Iterator[str]) -> Iterator[bytes]:
+def encoded(lines: Iterator[str]) -> Iterator[bytes]:
     while batch := "".join(islice(lines, _LINES_PER_WRITE)):
         yield batch.encode()
 
@@ -84,7 +84,7 @@ def _print(lines: Iterator[str]) -> None:
     try:
         sys.stdout.flush()
         if hasattr(sys.stdout, "buffer"):
-            sys.stdout.buffer.writelines(_encoded(lines))
+            sys.stdout.buffer.writelines(encoded(lines))
         else:  # a notebook
             sys.stdout.writelines(lines)
         sys.stdout.flush()

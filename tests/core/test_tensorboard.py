@@ -100,7 +100,7 @@ def test_steps_past_32_bits_arrive_and_do_not_break_the_hparams_tab(server):
 def test_hparams_tab_has_params_status_and_final_values(server):
     (group,) = sessions(server)
     assert group["name"] == "sweep/one"
-    expected = {"lr": 0.001, "amp": True, "model": "résnet", "betas": "[0.9, 0.99]", "resume": "null"}
+    expected = {"lr": 0.001, "amp": True, "model": "résnet", "betas": "[0.9, 0.99]"}
     assert group["hparams"] == expected | {"seed": str(2**60)}
     (session,) = group["sessions"]
     assert (session["startTimeSecs"], session["endTimeSecs"]) == (START, START + 2999 * 7)

@@ -80,13 +80,18 @@ def test_hparams_text_and_status_carry_over_and_the_rest_is_counted(tmp_path):
         (0, text_pb("args", '{"data": {"name": "digits"}}')),
         (1, simple("loss", 0.5)),
         (1, text_pb("sample", "a cat")),
+        (1, Summary(value=[Summary.Value(tag="pr", metadata={"plugin_data": {"plugin_name": "pr_curves"}})])),
         *[(step, histogram_pb("weights", np.arange(9.0))) for step in (1, 2)],
         (2, Summary(value=[Summary.Value(tag="_hparams_/session_end_info", metadata=create_summary_metadata(end))])),
     ]
     run = only_run(write(tmp_path, summaries))
     assert run.params == {"lr": 0.5, "layers": 4, "act": "gelu", "amp": True, "data.name": "digits"}
     assert (run.status, [(note.text, note.step) for note in run.notes]) == ("failed", [("sample: a cat", 1)])
-    assert [(notice.message, notice.count) for notice in run.notices] == [("histograms are not converted", 2)]
+    assert [(one.name, one.kind, one.step) for one in run.media] == [
+        ("sample", "text", 1),
+        *(("weights", "histogram", step) for step in (1, 2)),
+    ]
+    assert [(notice.message, notice.count) for notice in run.notices] == [("pr_curves are not converted", 1)]
 
 
 def test_a_cut_file_gives_its_whole_records(tmp_path):

@@ -51,7 +51,7 @@ def assert_is_the_logged_run(runs, run_id, experiment="vision"):
     assert (run.name, run.status, run.start_time, run.end_time) == ("known", "incomplete", 0.5, 9.5)
     assert (run.params, run.notes) == (PARAMS, [Note("text", "Wider.")])
     assert run.tags == {"team": "a", "logbridge.origin": f"mlflow:{run_id}", "logbridge.project": experiment}
-    assert any(notice.message.startswith("artifacts") and notice.count == 1 for notice in run.notices)
+    assert {path: content.read() for path, content in run.artifacts.items()} == {"plot.txt": b"a picture"}
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_a_database_is_read_exactly_and_left_alone(database, tmp_path, change):
     assert snapshot(tmp_path) == before
     assert {notice.message for notice in logbridge.read(uri)[0].notices} >= {
         "models are not converted",
-        "runs that have no metrics",
+        "runs that have no metrics, params or files",
     }
 
 

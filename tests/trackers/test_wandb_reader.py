@@ -51,13 +51,15 @@ def test_a_run_of_the_sdk_is_read_exactly(logged):
     }
     assert (run.name, run.status, run.notes) == ("known run", "failed", [Note("text", "A wider head.")])
     origin = {"logbridge.origin": "wandb:known123", "logbridge.project": "vision"}
-    assert run.tags == {"baseline": "", "gpu": "a100", "group": "ablation", **origin}
+    assert run.tags == {"baseline": "", "gpu": "a100", "group": "ablation", "summary.phase": "done", **origin}
+    assert (run.group, run.summary["phase"], run.summary["best"]) == ("ablation", "done", 0.25)
     times = run.series["train/loss"].times
     assert 1.6e9 < run.start_time <= times[0] < times[-1] <= run.end_time < run.start_time + 120
-    assert {(notice.message, notice.count) for notice in run.notices} == {
-        ("values of type histogram are not converted", 1),
-        ("logged values that are not numbers are not converted", 1),
+    assert {(one.name, one.kind, one.step, one.content.read()) for one in run.media} == {
+        ("weights", "histogram", 3001, b'{"bins": [1.0, 2.0, 3.0], "values": [1, 2]}'),
+        ("phase", "text", 3001, b"done"),
     }
+    assert run.notices == []
 
 
 @pytest.mark.parametrize("length", [3000, 20_001, BLOCK_BYTES, BLOCK_BYTES + 3, 40_000])

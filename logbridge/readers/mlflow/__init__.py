@@ -11,7 +11,7 @@ from logbridge.codecs.mlflow.tags import GROUP
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.options import ReadOptions
-from logbridge.model.run import Run
+from logbridge.model.run import Run, has_more_than_curves
 from logbridge.model.source import Source
 from logbridge.readers.base import Reader
 from logbridge.readers.mlflow.database import database_runs
@@ -41,16 +41,18 @@ class MlflowReader(Reader):
                 found = list(_logged_runs(source, address, notices))
                 found = list(map(without_additions, found)) if address.written_by else found
                 # A parent that logbridge made only stands for the group that its children name.
-                runs = [as_run(logged, address.uri) for logged in found if logged.series or GROUP not in logged.tags]
+                runs = [as_run(logged, address) for logged in found if logged.series or GROUP not in logged.tags]
             except sqlite3.DatabaseError as error:
                 raise SourceError(f"{source.location}: cannot be read as an MLflow database: {error}") from error
         if address.run and not found:
             raise SourceError(f"{address.uri}: there is no run {address.run}")
-        measured = [run for run in runs if any(map(len, run.series.values()))]
+        for run in runs:
+            run.traits = type(self)
+        measured = [run for run in runs if any(map(len, run.series.values())) or has_more_than_curves(run)]
         if len(measured) < len(runs):
             notices.append(
                 Notice(
-                    "dropped", "runs that have no metrics", count=len(runs) - len(measured), code="runs-without-metrics"
+                    "dropped", "runs that have no metrics, params or files", count=len(runs) - len(measured), code="runs-without-metrics"
                 )
             )
         for run in measured[:1]:
@@ -89,4 +91,4 @@ def _file_runs(source: Source, address: Address) -> Iterator[LoggedRun]:
         copy = Path(folder, "mlflow.db")
         with source.open() as stream, copy.open("wb") as target:
             shutil.copyfileobj(stream, target)
-        yield from database_runs(copy, address)
+        yield from database_runs(copy, address, source.path and source.path.parent)

@@ -6,26 +6,32 @@ from contextlib import closing
 from pathlib import Path
 
 from logbridge.codecs.mlflow.addresses import Address, folder_path
-from logbridge.codecs.sqlite import sqlite_file_uri
+from logbridge.codecs.sqlite import connect_to_read
 from logbridge.model.errors import NoCurvesError
-from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve
-from logbridge.readers.mlflow.mlruns import count_artifacts
+from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve, name_of_unnamed
+from logbridge.readers.mlflow.artifacts import local_files, needs_files
+from logbridge.codecs.mlflow.tags import NAME, PARENT
 
 _RUNS = """SELECT run_uuid, name, CAST(experiment_id AS TEXT), status, start_time, end_time, artifact_uri FROM runs
     WHERE {} ORDER BY start_time, run_uuid"""
 ACTIVE = """lifecycle_stage = 'active'
     AND experiment_id IN (SELECT experiment_id FROM experiments WHERE lifecycle_stage = 'active')"""
+_PARENTS = f"SELECT DISTINCT value FROM tags JOIN runs USING (run_uuid) WHERE key = ? AND {ACTIVE}"
+_NAME = """SELECT COALESCE((SELECT value FROM tags WHERE run_uuid = :run AND key = :tag), name),
+    (SELECT name FROM experiments WHERE experiment_id = runs.experiment_id) FROM runs WHERE run_uuid = :run"""
 _POINTS = """SELECT step, CASE WHEN is_nan THEN NULL ELSE value END, timestamp FROM metrics
     WHERE run_uuid = ? AND key = ? ORDER BY rowid"""
 
 
-def database_runs(path: Path, address: Address) -> Iterator[LoggedRun]:
-    with closing(connect(path)) as database:
+def database_runs(path: Path, address: Address, beside: Path | None = None) -> Iterator[LoggedRun]:
+    """`beside` is the folder of the database, if `path` is only a copy of it."""
+    with closing(connect_to_read(path)) as database:
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         if not tables >= {"experiments", "runs", "metrics", "params", "tags"}:
             raise NoCurvesError(f"{address.uri}: is a SQLite database, but not one of MLflow's")
         experiments = dict(database.execute("SELECT CAST(experiment_id AS TEXT), name FROM experiments"))
         wanted = chosen(address, experiments)
+        parents = {parent for (parent,) in database.execute(_PARENTS, [PARENT])} if not address.written_by else ()
         rows = database.execute(_RUNS.format("run_uuid = :run" if address.run else ACTIVE), {"run": address.run})
         for run_id, name, experiment, status, start, end, artifacts in rows.fetchall():
             if experiment not in wanted:
@@ -34,20 +40,19 @@ def database_runs(path: Path, address: Address) -> Iterator[LoggedRun]:
             run = LoggedRun(run_id, name, experiments[experiment], status, start, end, tags, params)
             for (key,) in database.execute("SELECT DISTINCT key FROM metrics WHERE run_uuid = ?", [run_id]).fetchall():
                 run.series[key] = curve(database.execute(_POINTS, [run_id, key]))
-            if folder := artifacts and folder_path(artifacts):
-                run.artifacts = count_artifacts(path.parent / folder)
+            run.has_children = run_id in parents
+            run.parent_name = _name(database, tags[PARENT]) if PARENT in tags else None
+            if needs_files(tags, address):
+                run.files = local_files(artifacts or "", run_id, experiment, beside or path.parent)
             if "logged_models" in tables:
                 models = database.execute("SELECT COUNT(*) FROM logged_models WHERE source_run_id = ?", [run_id])
                 (run.models,) = models.fetchone()
             yield run
 
 
-def connect(path: Path) -> sqlite3.Connection:
-    with path.open("rb") as file:
-        write_ahead = file.read(19)[18:] == b"\2"
-    # Even a reader makes files beside a write-ahead database. If none are there, nobody is writing to it.
-    idle = write_ahead and not Path(f"{path}-wal").exists()
-    return sqlite3.connect(f"{sqlite_file_uri(path.absolute())}?mode=ro&immutable={idle:d}", uri=True, timeout=60)
+def _name(database: sqlite3.Connection, run_id: str) -> str | None:
+    found = database.execute(_NAME, {"run": run_id, "tag": NAME}).fetchone()
+    return found and (found[0] or name_of_unnamed(found[1] or "Default", run_id))
 
 
 def _pairs(database: sqlite3.Connection, table: str, run_id: str) -> dict[str, str]:

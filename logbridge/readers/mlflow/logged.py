@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from logbridge.codecs.mlflow.media import LOGGED_ARTIFACTS, LOGGED_IMAGES
+from logbridge.readers.mlflow.artifacts import add_files
+from logbridge.sources.run_files import Listing
 from logbridge.codecs.mlflow.addresses import Address, run_location
 from logbridge.codecs.mlflow.ownership import Ownership
-from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, RECORD, STATUS, param_value, unclamped, unpack
+from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, PARENT, RECORD, STATUS, param_value, unclamped, unpack
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
-from logbridge.model.origin import ORIGIN_TAG, PROJECT_TAG
+from logbridge.model.origin import IS_PARENT_TAG, ORIGIN_TAG, PARENT_TAG, PROJECT_TAG
 from logbridge.model.run import Note, Run, Status
 from logbridge.model.series import Series
 
 _POINT = np.dtype([("step", np.int64), ("value", np.float64), ("time", np.float64)])
 _STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}
-_NOT_TAGS = (NAME, DESCRIPTION, STATUS, OWN, "mlflow.log-model.history", "mlflow.loggedArtifacts")
+_NOT_TAGS = (NAME, DESCRIPTION, STATUS, OWN, "mlflow.log-model.history", LOGGED_ARTIFACTS, LOGGED_IMAGES)
 
 
 @dataclass
@@ -35,8 +38,11 @@ class LoggedRun:
     series: dict[str, Series] = field(default_factory=dict)
     source: str | None = None
     """What it was converted from, where that is wanted in place of its own address."""
-    artifacts: int = 0
+    files: Listing | None = field(default_factory=Listing)
+    """Its artifacts. None if they are out of reach."""
     models: int = 0
+    parent_name: str | None = None
+    has_children: bool = False
 
 
 def curve(points: Iterable[tuple[int, float | None, int]]) -> Series:
@@ -79,10 +85,9 @@ def name_of_unnamed(experiment: str, run_id: str) -> str:
     return f"{'run' if experiment == 'Default' else experiment.rpartition('/')[2]}-{run_id[:8]}"
 
 
-def as_run(logged: LoggedRun, uri: str) -> Run:
+def as_run(logged: LoggedRun, address: Address) -> Run:
     tags, record = logged.tags, unpack(RECORD, logged.tags)
     status = _STATUSES.get(logged.status, "incomplete")
-    left_out = {"artifacts (images, files, folders)": 0 if record else logged.artifacts, "models": logged.models}
     run = Run(
         name=tags.get(NAME) or logged.name or name_of_unnamed(logged.experiment, logged.id),
         series=logged.series,
@@ -92,19 +97,33 @@ def as_run(logged: LoggedRun, uri: str) -> Run:
         status="unknown" if status == "finished" and tags.get(STATUS) == "unknown" else status,
         start_time=logged.start_time / 1000 if logged.start_time else None,
         end_time=logged.end_time / 1000 if logged.end_time else None,
-        source=logged.source or run_location(uri, logged.id),
+        source=logged.source or run_location(address.uri, logged.id),
         step_from="step",
-        notices=[
-            Notice("dropped", f"{what} are not converted", count=n, code="unconverted-data")
-            for what, n in left_out.items()
-            if n
-        ],
+        is_whole=bool(record),
     )
+    if logged.models:
+        run.notices.append(Notice("dropped", "models are not converted", count=logged.models, code="unconverted-data"))
     if record:
-        return _restored(run, logged, record)
-    if logged.experiment != "Default":
+        run = _restored(run, logged, record)
+    elif logged.experiment != "Default":
         run.tags[PROJECT_TAG] = logged.experiment
+    if logged.files is None:
+        message = "any artifacts, images and tables, which are not on this disk or could not be listed"
+        run.notices.append(Notice("dropped", message, code="artifacts-out-of-reach"))
+    else:
+        add_files(run, logged.files, tags, only_own=bool(address.written_by))
+    _add_family(run, logged, record.get("tags"))
     return run
+
+
+def _add_family(run: Run, logged: LoggedRun, written_tags: dict[str, str] | None) -> None:
+    """Another store gives the parent another id, so a child names it by its origin. Both are in the parent's group."""
+    if PARENT not in (written_tags or ()) and (parent := run.tags.pop(PARENT, None)):
+        run.tags.setdefault(PARENT_TAG, f"mlflow:{parent}")
+        run.group = run.group or logged.parent_name or name_of_unnamed(logged.experiment, parent)
+    if logged.has_children and written_tags is None:
+        run.tags[IS_PARENT_TAG] = "true"
+        run.group = run.group or run.name
 
 
 def _restored(run: Run, logged: LoggedRun, record: dict[str, Any]) -> Run:

@@ -6,9 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from logbridge.codecs.mlflow.tags import NAME, PARENT
+from logbridge.readers.mlflow.artifacts import local_files, needs_files
+from logbridge.sources.run_files import Listing, list_files
 from logbridge.codecs.mlflow.addresses import Address
 from logbridge.model.notices import Notice
-from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve
+from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve, name_of_unnamed
 
 _META = "meta.yaml"
 _STATUSES = {"3": "FINISHED", "4": "FAILED"}
@@ -34,21 +37,38 @@ def folder_runs(folder: Path, address: Address, notices: list[Notice]) -> Iterat
     for key in sorted(chosen(address, names)):
         parent, meta = experiments[key]
         models = [_meta(one).get("source_run_id") for one in parent.glob("models/*/")]
+        parents = set() if address.written_by else _parents(parent)
         for one in [parent / only] if only else sorted(parent.iterdir()):
             about = _meta(one)
             deleted = "deleted" in (meta.get("lifecycle_stage"), about.get("lifecycle_stage"))
             if "artifact_uri" in about and (only or not deleted):
-                yield _run(one, about, names[key], models, notices)
+                run = _run(one, about, names[key], models, notices)
+                run.has_children, run.parent_name = run.id in parents, _name(parent, names[key], run.tags.get(PARENT, ""))
+                run.files = _files(one, about["artifact_uri"]) if needs_files(run.tags, address) else run.files
+                yield run
             elif not about and (one / "metrics").is_dir():
                 notices.append(
                     Notice("damaged", f"{one} was skipped: its {_META} is missing or damaged", code="unreadable-file")
                 )
 
 
-def count_artifacts(folder: Path) -> int:
-    with suppress(OSError):
-        return sum(1 for _ in folder.iterdir())
-    return 0
+def _parents(experiment: Path) -> set[str]:
+    """The ids of the runs that others are nested under."""
+    tags = (path for path in experiment.glob(f"*/tags/{PARENT}") if path.is_file())
+    return {path.read_text("utf-8", "replace") for path in tags}
+
+
+def _name(experiment: Path, name: str, run_id: str) -> str | None:
+    if not run_id.isalnum() or not (meta := _meta(experiment / run_id)):
+        return None
+    return meta.get("run_name") or dict(_texts(experiment / run_id / "tags")).get(NAME) or name_of_unnamed(name, run_id)
+
+
+def _files(folder: Path, uri: str) -> Listing | None:
+    listing = list_files(folder, "artifacts")
+    if listing.files or listing.unfollowed:
+        return listing
+    return local_files(uri, folder.name, folder.parent.name, folder.parent.parent.parent)
 
 
 def _run(folder: Path, meta: dict[str, Any], experiment: str, models: list[Any], notices: list[Notice]) -> LoggedRun:
@@ -60,7 +80,7 @@ def _run(folder: Path, meta: dict[str, Any], experiment: str, models: list[Any],
     run.series = {
         key: curve(_points(text, f"{key} of run {run_id}", notices)) for key, text in _texts(folder / "metrics")
     }
-    run.artifacts, run.models = count_artifacts(folder / "artifacts"), models.count(run_id)
+    run.models = models.count(run_id)
     return run
 
 
@@ -70,11 +90,19 @@ def _points(text: str, what: str, notices: list[Notice]) -> Iterator[tuple[int, 
     damaged = bool(cut)
     for fields in map(str.split, lines):
         try:
-            yield int(fields[2]) if len(fields) > 2 else 0, float(fields[1]), int(fields[0])
-        except (ValueError, IndexError):
+            yield _whole(fields[2]) if len(fields) > 2 else 0, float(fields[1]), _whole(fields[0])
+        except (ValueError, IndexError, OverflowError):
             damaged |= bool(fields)
     if damaged:
         notices.append(Notice("damaged", f"{what} has lines that are cut short or damaged", code="damaged-records"))
+
+
+def _whole(text: str) -> int:
+    """MLflow writes a step as it was given, which may be `50.0`."""
+    number = int(text) if text.lstrip("-").isdigit() else int(float(text))
+    if abs(number) >= 2**63:
+        raise OverflowError(text)
+    return number
 
 
 def _texts(folder: Path) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,7 @@ from logbridge.readers.events import MALFORMED
 
 
 class TensorBoardReader(Reader):
-    description = "TensorBoard event files: scalars, hparams and text"
+    description = "TensorBoard event files: scalars, hparams, images, histograms, text and audio"
     splits_by_folder = True
     is_single_precision = True
 
@@ -25,7 +25,7 @@ class TensorBoardReader(Reader):
 
         from logbridge.readers.tensorboard.events import Events
 
-        events = Events()
+        events = Events(source)
         with source.open() as stream:
             records = read_records(stream)
             try:

@@ -3,20 +3,28 @@
 import json
 import struct
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from heapq import heappop, heappush
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
-from logbridge.codecs.tfevents import Block
+from logbridge.codecs.tfevents import FILES_FOLDER, Block, looks_like_tfevents
+from logbridge.model.blobs import Blob, file_blob, spooled
+from logbridge.model.media_index import INDEX, add_indexed, index_events
 from logbridge.model.notices import Notice
 from logbridge.model.run import Note, Run, Status
-from logbridge.readers.events import described_run
+from logbridge.model.source import Source
+from logbridge.model.superseded import purged_media
+from logbridge.readers.events import MALFORMED, described_run
 from logbridge.readers.settings import flatten
 from logbridge.readers.tensorboard.batches import Batch, find_batches
 from logbridge.readers.tensorboard.curves import Curves
+from logbridge.readers.tensorboard.media import media_in
+from logbridge.sources.run_files import folder_of, list_files
+from logbridge.sources.stored import reading
 
 # TensorFlow's numbers for its types: how each is packed, and the field that holds it otherwise.
 _DTYPES = {
@@ -30,26 +38,19 @@ _DTYPES = {
     10: ("<?", "bool_val"),
     19: ("<e", "half_val"),
 }
-_STRING = 7
 _SESSION_STATUS: dict[int, Status] = {1: "finished", 2: "failed", 3: "incomplete"}
-_KINDS = {"histo": "histograms", "image": "images", "audio": "audio"}
+_SOUGHT_BYTES = 256
 _LONGEST_NOTE = 10_000
 _LATEST_TIME = 1e11
 _MOST_NOTES = 200
 _MOST_SHAPES = 100_000
 
 
-class Place(NamedTuple):
-    """Where an event's bytes lie in the file, after any decompression."""
-
-    offset: int
-    length: int
-
-
 class Events:
     """Builds a run from the events of one file."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: Source) -> None:
+        self._source, self._path = source, _plain_path(source)
         self.run = Run()
         self._curves = Curves()
         self._shapes: dict[bytes, list[int]] = {}
@@ -105,8 +106,7 @@ class Events:
         for value in values:
             tag, number = self._as_scalar(value)
             if number is None:
-                place = Place(block.offset + block.starts.item(record), block.lengths.item(record))
-                self._add_other(tag, value, event, place)
+                self._add_other(tag, value, event, partial(self._keep, block, record))
             else:
                 curves.append(self._curves.add(record, tag, step, number, time))
         if not values:
@@ -114,6 +114,7 @@ class Events:
                 self._skipped["graphs"] += 1
             elif event.session_log.status == SessionLog.START:
                 self._curves.restart(record, step)
+                self.run.media = purged_media(self.run.media, step)
         return curves
 
     def _as_scalar(self, value: Any) -> tuple[str, float | None]:
@@ -128,9 +129,12 @@ class Events:
 
     def finish(self) -> Run:
         run = self._own or self.run
-        run.notices = self.run.notices
+        run.notices, run.media = self.run.notices, self.run.media
         self._curves.hand_over(run)
-        if run is not self._own:
+        if run is self._own:
+            files = list_files(folder_of(self._source), FILES_FOLDER).files
+            add_indexed(run, index_events(files.get(INDEX)), files)
+        else:
             _drop_keras_repeats(run)
         for series in run.series.values():
             if series.times is not None:
@@ -141,18 +145,30 @@ class Events:
         ]
         return run
 
-    def _add_other(self, tag: str, value: Any, event: Event, place: Place) -> None:
+    def _add_other(self, tag: str, value: Any, event: Event, keep: Callable[[bytes], Blob]) -> None:
         """Takes every value that is not a scalar, in the file's order."""
-        plugin, tensor = self._plugins[tag], value.tensor
+        plugin = self._plugins[tag]
         if plugin == "hparams":
             self._add_hparams(value.metadata.plugin_data.content)
         elif plugin == "logbridge":
             self._own = described_run(json.loads(value.metadata.plugin_data.content))
-        elif plugin == "text" and tensor.dtype == _STRING:
-            self._add_text(tag.removesuffix("/text_summary"), tensor, event.step)
-        else:
-            kind = _KINDS.get(value.WhichOneof("value")) or plugin or "tensors"
-            self._skipped["graphs" if kind.startswith("graph_") else kind] += 1
+        elif plugin != "text" or (self._own and value.node_name) or self._add_text(tag, value.tensor, event.step):
+            try:
+                found = media_in(value, plugin, event.step, _time(event.wall_time), keep)
+            except MALFORMED:
+                found = []
+            self.run.media += found
+            if not found:
+                kind = plugin or ("histograms" if value.HasField("histo") else "tensors")
+                self._skipped["graphs" if kind.startswith("graph_") else kind] += 1
+
+    def _keep(self, block: Block, record: int, data: bytes) -> Blob:
+        """A reference into the event file, if that holds these bytes as they are."""
+        start = block.starts.item(record)
+        at = block.data.find(data[:_SOUGHT_BYTES], start, start + block.lengths.item(record))
+        if self._path and len(data) > _SOUGHT_BYTES and at >= 0 and block.data.startswith(data, at):
+            return file_blob(self._path, len(data), block.offset + at)
+        return spooled(data)
 
     def _add_hparams(self, content: bytes) -> None:
         from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
@@ -167,16 +183,24 @@ class Events:
         if data.HasField("session_end_info") and data.session_end_info.end_time_secs:
             self.run.status = _SESSION_STATUS.get(data.session_end_info.status, "unknown")
 
-    def _add_text(self, tag: str, tensor: Any, step: int) -> None:
+    def _add_text(self, tag: str, tensor: Any, step: int) -> bool:
+        """Returns whether it is logged text, of which the first are also notes, and not settings."""
         if tag.startswith("logbridge/"):  # renderings of what logbridge's own record holds
-            return
-        cells = [cell.decode(errors="replace") for cell in tensor.string_val]
+            return False
+        tag, cells = tag.removesuffix("/text_summary"), [cell.decode(errors="replace") for cell in tensor.string_val]
         if settings := _settings_in("\n".join(cells), tag):
             self.run.params |= settings
-        elif len(self.run.notes) < _MOST_NOTES:
+        elif cells and len(self.run.notes) < _MOST_NOTES:
             self.run.notes.append(Note("text", f"{tag}: {' | '.join(cells)}"[:_LONGEST_NOTE], step))
-        else:
-            self._skipped[f"texts after the first {_MOST_NOTES}"] += 1
+        return not settings
+
+
+def _plain_path(source: Source) -> str | None:
+    """That of a local file which is not compressed."""
+    if not source.path:
+        return None
+    with reading(source.location), source.path.open("rb") as file:
+        return str(source.path) if looks_like_tfevents(file.read(16)) else None
 
 
 def _time(wall_time: float) -> float | None:

@@ -4,13 +4,16 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from logbridge.codecs.tfevents import FILES_FOLDER
 from logbridge.knowledge.shell import command_line
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.writers.base import Attachment, Stored
 from logbridge.writers.folder import Files, FolderWriter
+from logbridge.writers.media_files import lay_out
 from logbridge.writers.renaming import renamed, renaming_notices
+from logbridge.writers.tensorboard.media import Summaries
 from logbridge.writers.tensorboard.scalars import as_float32, rounding_notices, scalar_records
 from logbridge.writers.tensorboard.summaries import TAGS, closing_records, fits_hparams_tab, opening_records
 
@@ -18,6 +21,7 @@ from logbridge.writers.tensorboard.summaries import TAGS, closing_records, fits_
 class TensorBoardWriter(FolderWriter):
     description = "TensorBoard event files, with the HParams and Text tabs filled in"
     kind = "tensorboard"
+    takes_media = True
 
     @property
     def root(self) -> Path:
@@ -36,11 +40,16 @@ class TensorBoardWriter(FolderWriter):
                 )
             )
         scalars = scalar_records({tags[name]: curve for name, curve in run.series.items()})
+        media = Summaries(run, {*TAGS, *tags.values()})
+        laid = lay_out(media.others, run.artifacts)
+        notices += renaming_notices(media.tags, "another kind of summary has that name") + laid.notices("TensorBoard")
         # A running TensorBoard never rereads a file, so each version of a run has a file name of its own.
         event_file = f"events.out.tfevents.{run.start_time or 0:010.0f}.logbridge.{mark.get('result', '0')[:8]}"
-        files: Files = {event_file: chain(opening_records(run), scalars, closing_records(run, attachments))}
+        records = chain(opening_records(run), scalars, media.records(), closing_records(run, attachments))
+        files: Files = {event_file: records}
+        files |= {f"{FILES_FOLDER}/{path}": content.blocks() for path, content in laid.with_index().items()}
         # TensorBoard takes any file with this word in its name for an event file.
-        return files | {one.name.replace("tfevents", "tf-events"): [one.content] for one in attachments}
+        return files | {one.name.replace("tfevents", "tf-events"): one.blob.blocks() for one in attachments}
 
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
         stored = super().write(run, mark, attachments, replaces)

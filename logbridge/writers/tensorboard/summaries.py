@@ -46,8 +46,9 @@ def opening_records(run: Run) -> Iterator[bytes]:
     data.session_start_info.start_time_secs = start
     data.session_start_info.SetInParent()
     for name, value in run.params.items():
-        field, shown = _hparam(value)
-        setattr(data.session_start_info.hparams[name], field, shown)
+        # The tab cannot sort a column that mixes text with numbers, but can one with gaps.
+        if value is not None and (not isinstance(value, float) or math.isfinite(value)):
+            setattr(data.session_start_info.hparams[name], *_hparam(value))
     yield _record(_START, start, "hparams", data.SerializeToString(deterministic=True))
 
 
@@ -59,7 +60,7 @@ def closing_records(run: Run, attachments: list[Attachment]) -> Iterator[bytes]:
         _PARAMS: _table((name, _as_text(value)) for name, value in run.params.items()),
         _LOG: _end_of(attachments[0]) if attachments else "",
     }
-    yield from (_record(tag, end, "text", text=_verbatim(text)) for tag, text in texts.items() if text)
+    yield from (text_record(tag, end, text) for tag, text in texts.items() if text)
     if not fits_hparams_tab(run):
         return
     data = HParamsPluginData()
@@ -69,8 +70,12 @@ def closing_records(run: Run, attachments: list[Attachment]) -> Iterator[bytes]:
     yield _record(_END, end, "hparams", data.SerializeToString())
 
 
-def _record(tag: str, time: float, plugin: str, content: bytes = b"", text: str | None = None) -> bytes:
-    event = Event(wall_time=time)
+def text_record(tag: str, time: float, text: str, step: int = 0) -> bytes:
+    return _record(tag, time, "text", text=_verbatim(text), step=step)
+
+
+def _record(tag: str, time: float, plugin: str, content: bytes = b"", text: str | None = None, step: int = 0) -> bytes:
+    event = Event(wall_time=time, step=step)
     value = event.summary.value.add(tag=tag)
     value.metadata.plugin_data.plugin_name = plugin
     value.metadata.plugin_data.content = content
@@ -87,7 +92,7 @@ def _hparam(value: Any) -> tuple[str, bool | float | str]:
     """The HParams tab knows booleans, finite doubles and text."""
     if isinstance(value, bool):
         return "bool_value", value
-    if (isinstance(value, float) and math.isfinite(value)) or (isinstance(value, int) and abs(value) <= 2**53):
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53):
         return "number_value", value
     return "string_value", _as_text(value)
 
@@ -122,7 +127,7 @@ def _table(rows: Iterable[tuple[str, str]]) -> str:
 
 def _end_of(log: Attachment) -> str:
     """The log's last lines as a terminal left them: a browser could not show it all."""
-    tail = log.content[-_SHOWN_BYTES:].decode(errors="ignore").rstrip()
+    tail = log.blob[-_SHOWN_BYTES:].read().decode(errors="ignore").rstrip()
     lines = [line.rstrip("\r").rpartition("\r")[2] for line in tail.split("\n")[-_SHOWN_LOG_LINES:]]
     return "\n".join([f"The end of {log.name}, which is in the run's folder:", "", *lines])
 

@@ -8,8 +8,12 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from logbridge.codecs.wandb import framed
 from logbridge.knowledge.shell import command_line
+from logbridge.model.blobs import Blob
+from logbridge.model.digests import digest
 from logbridge.model.errors import SettingsError
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG, TIME_TAG, origin_id
@@ -19,7 +23,8 @@ from logbridge.model.series import Series
 from logbridge.writers.base import Attachment, Stored
 from logbridge.writers.folder import Files, FolderWriter
 from logbridge.writers.wandb.history import row_times
-from logbridge.writers.wandb.records import metadata_file, run_records
+from logbridge.writers.wandb.media import WandbMedia
+from logbridge.writers.wandb.records import metadata_file, run_records, unreserved
 
 _NOT_IN_PROJECTS = re.compile(r"[/\\#?%:]")
 _LONGEST_PROJECT = 128
@@ -36,6 +41,7 @@ class WandbWriter(FolderWriter):
 
     description = "Offline Weights & Biases runs, ready for `wandb sync`"
     kind = "wandb"
+    takes_media = True
     leftovers = ("*.wandb.synced", "*.wandb.syncstate", "files/config.yaml", "files/output.log", "files/wandb-*.json")
     attachments_folder = "files/source/"  # W&B writes its own output.log, config.yaml and summary at the top
 
@@ -62,12 +68,12 @@ class WandbWriter(FolderWriter):
 
     def write(self, run: Run, mark: dict[str, str], attachments: list[Attachment], replaces: Stored | None) -> Stored:
         if replaces and (not _sync_state(replaces) or _has_same_history(run, replaces)):
-            stored = self.extend(run, mark, attachments, replaces)
+            stored = self._rewrite(run, mark, attachments, replaces)
             if replaces.complete and stored.mark["wandb_synced"] == _WHOLLY:
                 message = "its name, tags and notes stay as they are on W&B, where people may have edited them"
                 stored.notices.append(Notice("info", message, code="earlier-copy-synced"))
             return stored
-        own = {"wandb_id": secrets.token_hex(6), "wandb_folder": "", "wandb_synced": ""}
+        own = {"wandb_id": secrets.token_hex(6), "wandb_folder": "", "wandb_synced": "", **_media_mark(run)}
         stored = replace(super().write(run, mark | own, attachments, replaces), unsynced=True)
         if replaces:
             message = f"an earlier copy is on W&B as run {_wandb_id(replaces)}: delete it once this is synced"
@@ -75,8 +81,12 @@ class WandbWriter(FolderWriter):
         return stored
 
     def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
+        is_extension = not _sync_state(stored) or _has_same_media(run, stored)
+        return (self._rewrite if is_extension else self.write)(run, mark, attachments, stored)
+
+    def _rewrite(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
         """`wandb sync` sends the whole history again, each row at the offset that it had before."""
-        own = {"wandb_id": _wandb_id(stored), "wandb_folder": Path(stored.location).name}
+        own = {"wandb_id": _wandb_id(stored), "wandb_folder": Path(stored.location).name, **_media_mark(run)}
         own["wandb_synced"] = _sync_state(stored)
         return replace(super().write(run, mark | own, attachments, stored), unsynced=True)
 
@@ -96,13 +106,16 @@ class WandbWriter(FolderWriter):
         return mark["wandb_folder"] or _folder_name(run, mark["wandb_id"])
 
     def files(self, run: Run, mark: dict[str, str], attachments: list[Attachment], notices: list[Notice]) -> Files:
-        uploads = {f"source/{one.name}": one.content for one in attachments}
-        uploads["wandb-metadata.json"] = metadata_file(run)
-        console = attachments[0].content if attachments and run.traits.is_console else b""
+        media = WandbMedia(run, {*map(unreserved, run.series)})
+        uploads = media.files | {f"source/{one.name}": one.blob for one in attachments}
+        uploads["wandb-metadata.json"] = Blob.of(metadata_file(run))
+        console = attachments[0].blob if attachments and run.traits.is_console else None
         project = self._chosen_project or _NOT_IN_PROJECTS.sub("-", run.tags.get(PROJECT_TAG, "")).strip("-")
         ids = {"run_id": mark["wandb_id"], "project": project[:_LONGEST_PROJECT] or "logbridge"}
-        records = run_records(run, ids, list(uploads), console, notices, is_update=mark["wandb_synced"] == _WHOLLY)
-        files: Files = {f"files/{path}": [content] for path, content in uploads.items()}
+        records = run_records(
+            run, media, ids, list(uploads), console, notices, is_update=mark["wandb_synced"] == _WHOLLY
+        )
+        files: Files = {f"files/{path}": content.blocks() for path, content in uploads.items()}
         return files | {f"run-{mark['wandb_id']}.wandb": framed(records)}  # last, as it makes the folder a run
 
     def as_stored(self, run: Run) -> Run:
@@ -142,7 +155,30 @@ def _has_same_history(run: Run, stored: Stored) -> bool:
     """Whether the run has the stored points at the start of its curves, and began at the same time."""
     points = Outline.parse(stored.mark["points"])
     is_same_start = Path(stored.location).name == _folder_name(run, _wandb_id(stored)) or TIME_TAG in run.tags
-    return is_same_start and points.lists_all and points.begins(run.series)
+    return is_same_start and points.lists_all and points.begins(run.series) and _has_same_media(run, stored)
+
+
+def _has_same_media(run: Run, stored: Stored) -> bool:
+    """Whether the rows that the stored run has had whole would get the same media."""
+    if "wandb_media" in stored.mark:
+        last, _, earlier = stored.mark["wandb_media"].partition(" ")
+        return _media_before(run, int(last)) == earlier
+    points = Outline.parse(stored.mark["points"])
+    lengths = {name: min(len(curve), points.length_of(name) or 0) for name, curve in run.series.items()}
+    last_step = max((int(run.series[name].steps[n - 1]) for name, n in lengths.items() if n), default=None)
+    return last_step is None or not _media_before(run, last_step)
+
+
+def _media_mark(run: Run) -> dict[str, str]:
+    steps = row_times(run)[0] if run.media else np.zeros(0)
+    return {"wandb_media": f"{steps[-1]} {_media_before(run, int(steps[-1]))}"} if len(steps) else {}
+
+
+def _media_before(run: Run, step: int) -> str:
+    earlier = [
+        (one.step, one.name, one.content.digest) for one in run.media if one.step is not None and one.step < step
+    ]
+    return digest(sorted(earlier)) if earlier else ""
 
 
 def _wandb_id(stored: Stored) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from logbridge.model.run import Run
 from logbridge.model.series import Floats, Ints, Series
+from logbridge.writers.wandb.media import WandbMedia
 
 _POINTS_AT_ONCE = 100_000
 # Protobuf's tags for Record.history, History.item, History.step, Step.num, HistoryItem.key and HistoryItem.value_json
@@ -20,17 +21,22 @@ _HISTORY, _ITEM, _STEP, _NUM, _KEY, _VALUE = b"\x12", b"\x0a", b"\x12", b"\x08",
 def row_times(run: Run) -> tuple[Ints, Floats]:
     """Every step of the run, and the time of its last point, since a row has one time."""
     clocks = {(id(curve.steps), id(curve.times)): curve for curve in run.series.values()}.values()
-    steps = np.sort(np.concatenate([curve.steps for curve in clocks]), kind="stable")
-    steps = steps[np.append(True, steps[1:] != steps[:-1])]
+    media = {one.step: one.time for one in run.media if one.step is not None}
+    steps = np.sort(np.concatenate([*(curve.steps for curve in clocks), np.array([*media], np.int64)]), kind="stable")
+    steps = steps[np.append(True, steps[1:] != steps[:-1])[: len(steps)]]
     times = np.full(len(steps), np.nan)
     for curve in clocks:
         if curve.times is not None:
             rows = np.searchsorted(steps, curve.steps)
             times[rows] = np.fmax(times[rows], curve.times)
+    rows = np.searchsorted(steps, [*media])
+    times[rows] = np.where(np.isnan(times[rows]), np.array([*media.values()], float), times[rows])
     return steps, np.nan_to_num(times, nan=run.start_time or 0, copy=False)
 
 
-def history_records(series: dict[str, Series], steps: Ints, times: Floats, start: float, shift: int) -> Iterator[bytes]:
+def history_records(
+    series: dict[str, Series], steps: Ints, times: Floats, start: float, shift: int, media: WandbMedia
+) -> Iterator[bytes]:
     """The serialised record of each row, whose `_step` is its step plus `shift`."""
     for first, end in _windows(series, steps):
         window = steps[first:end]
@@ -42,7 +48,7 @@ def history_records(series: dict[str, Series], steps: Ints, times: Floats, start
             if inside.start < inside.stop:
                 items += _items(name, curve.values[inside])
                 rows.append(window.searchsorted(curve.steps[inside]))
-        yield from _rows(items, np.concatenate(rows), window + shift)
+        yield from _rows(items, np.concatenate(rows), window, shift, media)
 
 
 def _windows(series: dict[str, Series], steps: Ints) -> Iterator[tuple[int, int]]:
@@ -70,11 +76,18 @@ class _Heads(dict[int, bytes]):
         return self[length]
 
 
-def _rows(items: list[bytes], rows: Ints, steps: Ints) -> Iterator[bytes]:
+def _rows(items: list[bytes], rows: Ints, steps: Ints, shift: int, media: WandbMedia) -> Iterator[bytes]:
     by_row = [items[index] for index in rows.argsort(kind="stable").tolist()]
     bounds = pairwise([0, *np.bincount(rows).cumsum().tolist()])
     for (first, end), step in zip(bounds, steps.tolist(), strict=True):
-        yield _field(_HISTORY, b"".join(by_row[first:end]) + _field(_STEP, _NUM + _varint(step)))
+        row = by_row[first:end]
+        if media.has_row(step):
+            row += (_item(key, value) for key, value in media.row(step).items())
+        yield _field(_HISTORY, b"".join(row) + _field(_STEP, _NUM + _varint(step + shift)))
+
+
+def _item(name: str, value: Any) -> bytes:
+    return _field(_ITEM, _field(_KEY, name.encode()) + _field(_VALUE, json.dumps(value).encode()))
 
 
 def _field(tag: bytes, content: bytes) -> bytes:
@@ -90,4 +103,4 @@ def _varint(number: int) -> bytes:
     return bytes(digits)
 
 
-_length = cache(_varint)
+_length = lru_cache(maxsize=2**14)(_varint)

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from logbridge.codecs.wandb import INTERRUPTED, RESERVED, record_type
+from logbridge.model.blobs import Blob
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG
-from logbridge.model.run import Run
+from logbridge.model.run import SUMMARY_PREFIX, Run, aggregates, text_summary
 from logbridge.model.series import Series
 from logbridge.writers.description import description
 from logbridge.writers.renaming import originals, renamed, renaming_notices
 from logbridge.writers.wandb.history import history_records, row_times
+from logbridge.writers.wandb.media import WandbMedia
 
 _EXIT_CODES = {"failed": 1, "incomplete": INTERRUPTED}
 _FIELD_TAGS = ("group", "job_type", PROJECT_TAG)
@@ -26,17 +28,24 @@ _STDOUT = 1
 
 
 def run_records(
-    run: Run, ids: dict[str, str], uploads: list[str], console: bytes, notices: list[Notice], is_update: bool
+    run: Run,
+    media: WandbMedia,
+    ids: dict[str, str],
+    uploads: list[str],
+    console: Blob | None,
+    notices: list[Notice],
+    is_update: bool,
 ) -> Iterator[bytes]:
     """`ids` are the `run_id` and `project`, and `uploads` are paths in the run's `files` folder.
 
     With `is_update`, the run is on the service already, where people may have changed its name, tags and notes.
     """
-    curves, params = (renamed(names, _unreserved) for names in (run.series, run.params))
+    curves, params = (renamed(names, unreserved) for names in (run.series, run.params))
     notices += renaming_notices(curves | params, "W&B keeps the name for itself")
+    notices += renaming_notices(media.keys, "a curve has that name in W&B") + media.notices()
     series = {curves[name]: curve for name, curve in run.series.items()}
     steps, times = row_times(run)
-    if shift := max(0, -int(steps[0])):
+    if shift := max(0, -int(steps.min(initial=0))):
         notices.append(
             Notice("info", f"every step is {shift} higher in W&B, which has no negative steps", code="negative-steps")
         )
@@ -45,6 +54,7 @@ def run_records(
 
     kept = {name: getattr(run, name) for name in ("tags", "status", "start_time", "end_time", "step_from", "group")}
     kept |= {"curves": originals(curves), "params": originals(params), "step_shift": shift, "name": run.name}
+    kept |= {"media": originals(media.keys)} if run.media else {}
     about = _about(run, notices) | {
         **ids,
         "config": _updates({params[name]: value for name, value in run.params.items()}),
@@ -53,12 +63,16 @@ def run_records(
     }
     left_alone = ("display_name", "tags", "notes") if is_update else ()
     yield _record(run={name: value for name, value in about.items() if name not in left_alone})
-    yield from (_record(metric={"name": name, "step_metric": axis}) for name, axis in _epoch_axes(series))
-    yield from history_records(series, steps, times, start, shift)
-    last = {"_step": int(steps[-1]) + shift, "_timestamp": times[-1], "_runtime": runtime}
-    finals = {name: curve.values[-1] for name, curve in series.items()}
-    yield _record(summary=_updates(finals | last | {"_wandb": {"runtime": round(runtime)}}))
-    yield from _console(console, start + runtime) if console else ()
+    declared = aggregates(Run(series=series))
+    yield from _metrics(series, declared)
+    yield from history_records(series, steps, times, start, shift, media)
+    last = {"_step": int(steps[-1]) + shift, "_timestamp": times[-1]} if len(steps) else {}
+    finals = media.summary() | text_summary(run) | {name: curve.values[-1] for name, curve in series.items()}
+    for name, hows in declared.items():
+        stated = {how: series[f"{name}.{how}"].values[0] for how in hows}
+        finals[name] = stated.get("summary", stated)
+    yield _record(summary=_updates(finals | last | {"_runtime": runtime, "_wandb": {"runtime": round(runtime)}}))
+    yield from _console(console, start + runtime) if console and console.size else ()
     yield from (_record(files={"files": [{"path": path}]}) for path in uploads)
     yield _record(exit={"exit_code": _EXIT_CODES.get(run.status, 0), "runtime": min(round(runtime), 2**31 - 1)})
     yield _record(final={})  # `wandb sync` before 0.23 sends the exit code only on meeting this
@@ -71,7 +85,7 @@ def metadata_file(run: Run) -> bytes:
 
 
 def _about(run: Run, notices: list[Notice]) -> dict[str, Any]:
-    tags = [f"{name}={value}" if value else name for name, value in run.tags.items() if name not in _FIELD_TAGS]
+    tags = [f"{name}={value}" if value else name for name, value in run.tags.items() if not _is_field(name)]
     tags += [tag.strip() for tag in os.environ.get("WANDB_TAGS", "").split(",")]
     if run.status == "unknown":
         tags.append("logbridge.status=unknown")
@@ -90,6 +104,19 @@ def _about(run: Run, notices: list[Notice]) -> dict[str, Any]:
     }
 
 
+def _is_field(tag: str) -> bool:
+    """Whether W&B shows it elsewhere than among the tags."""
+    return tag in _FIELD_TAGS or tag.startswith(SUMMARY_PREFIX)
+
+
+def _metrics(series: dict[str, Series], declared: dict[str, list[str]]) -> Iterator[bytes]:
+    """What `define_metric` would have written."""
+    axes = dict(_epoch_axes(series))
+    summaries = {name: dict.fromkeys(hows, True) for name, hows in declared.items() if "summary" not in hows}
+    for name in axes | summaries:
+        yield _record(metric={"name": name, "step_metric": axes.get(name), "summary": summaries.get(name)})
+
+
 def _epoch_axes(series: dict[str, Series]) -> Iterator[tuple[str, str]]:
     """Curves with one point an epoch are charted against the epoch; those with more keep the step."""
     axis = next((name for name in ("epoch", "train/epoch") if name in series), None)
@@ -104,16 +131,16 @@ def _epoch_axes(series: dict[str, Series]) -> Iterator[tuple[str, str]]:
                 yield name, axis
 
 
-def _console(log: bytes, time: float) -> Iterator[bytes]:
+def _console(log: Blob, time: float) -> Iterator[bytes]:
     """The log's end, for the Logs tab."""
-    lines = log[-_CONSOLE_BYTES:].decode(errors="ignore").split("\n")
-    shown = [line.rstrip("\r").rpartition("\r")[2] for line in lines[len(log) > _CONSOLE_BYTES :]]
+    lines = log[-_CONSOLE_BYTES:].read().decode(errors="ignore").split("\n")
+    shown = [line.rstrip("\r").rpartition("\r")[2] for line in lines[log.size > _CONSOLE_BYTES :]]
     for start in range(0, len(shown), 100):
         text = "\n".join(shown[start : start + 100]) + "\n" * (start + 100 < len(shown))
         yield _record(output_raw={"output_type": _STDOUT, "timestamp": _time(time), "line": text})
 
 
-def _unreserved(name: str) -> str:
+def unreserved(name: str) -> str:
     return f"{name[1:]}_" if name in RESERVED else name or "_"
 
 
