@@ -3,9 +3,9 @@
 import sqlite3
 from contextlib import closing
 
-from logbridge.codecs.sqlite import connect_to_read
 from logbridge.codecs.mlflow.addresses import run_location
 from logbridge.codecs.mlflow.tags import NAME, OWN
+from logbridge.codecs.sqlite import connect_to_read
 from logbridge.model.source import Source
 from logbridge.readers.mlflow.database import ACTIVE
 from logbridge.readers.mlflow.logged import name_of_unnamed

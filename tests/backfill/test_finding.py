@@ -87,7 +87,10 @@ def test_a_damaged_file_beside_a_log_does_not_cost_the_run(archive):
     put(archive / "a/train.log", log_text(1))
     (archive / "a/stderr.log.gz").write_bytes(gzip.compress(b"warming up\n" * 20)[:25])
     [row] = backfill(archive).rows
-    assert (row.outcome, [notice.kind for notice in row.notices]) == ("converted", ["damaged"])
+    assert (row.outcome, [notice.kind for notice in row.notices]) == (
+        "converted",
+        ["damaged", "dropped"],
+    )  # it stays an artifact
 
 
 def test_a_glob_reaches_into_a_zip_file(archive):

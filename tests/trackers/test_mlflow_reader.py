@@ -109,6 +109,13 @@ def test_what_a_killed_job_leaves_in_a_folder_is_reported(mlruns):
     assert [notice.kind for notice in run.notices].count("damaged") == 2
 
 
+def test_steps_that_were_logged_as_floats_are_steps(mlruns):
+    (mlruns / "metrics/late").write_text("1000 0.5 50.0\n2000.0 0.25 1e2\n")
+    [run] = logbridge.read(mlruns)
+    assert points(run.series)["late"] == [(50, "0.5", 1), (100, "0.25", 2)]
+    assert "damaged" not in [notice.kind for notice in run.notices]
+
+
 def test_a_server_is_read_exactly(server, tmp_path):
     number, run_id = log_run(server, tmp_path, "a+b c")
     for choice in ("?experiment=a+b c", f"?run={run_id}", f"/#/experiments/{number}/runs/{run_id}/model-metrics"):

@@ -6,7 +6,9 @@ from contextlib import suppress
 
 LOGGED_IMAGES, LOGGED_ARTIFACTS = "mlflow.loggedImages", "mlflow.loggedArtifacts"
 # Earlier releases have `%` between the parts, and `#` for a slash in the key.
-_IMAGE = re.compile(r"images/([^/]+?)([+%])step\2(-?\d{1,18})\2timestamp\2(\d{1,18})\2[^/]*?(\2compressed)?\.(?:png|webp)")
+_IMAGE = re.compile(
+    r"images/([^/]+?)([+%])step\2(-?\d{1,18})\2timestamp\2(\d{1,18})\2[^/]*?(\2compressed)?\.(?:png|webp)"
+)
 
 
 def image_path(key: str, step: int, milliseconds: int, unique: str) -> str:

@@ -52,7 +52,10 @@ class MlflowReader(Reader):
         if len(measured) < len(runs):
             notices.append(
                 Notice(
-                    "dropped", "runs that have no metrics, params or files", count=len(runs) - len(measured), code="runs-without-metrics"
+                    "dropped",
+                    "runs that have no metrics, params or files",
+                    count=len(runs) - len(measured),
+                    code="runs-without-metrics",
                 )
             )
         for run in measured[:1]:

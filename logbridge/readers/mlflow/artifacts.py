@@ -34,7 +34,9 @@ def local_files(uri: str, run_id: str, experiment_id: str, beside: Path) -> List
             return list_files(folder, "artifacts")
     # MLflow makes a run's folder with its first artifact, so a run may rightly have none.
     is_empty = stated and folders[0].name == run_id and os.path.isdir(beside)  # noqa: PTH112
-    return Listing() if is_empty or (uri.startswith("mlflow-artifacts:") and (beside / "mlartifacts").is_dir()) else None
+    return (
+        Listing() if is_empty or (uri.startswith("mlflow-artifacts:") and (beside / "mlartifacts").is_dir()) else None
+    )
 
 
 def add_files(run: Run, listing: Listing, tags: Mapping[str, str], only_own: bool) -> None:
@@ -49,7 +51,7 @@ def add_files(run: Run, listing: Listing, tags: Mapping[str, str], only_own: boo
         own = {INDEX, *(one["path"] for one in events), *(name for name in attached if attached[name] != INHERITED)}
         files = {path: content for path, content in files.items() if path not in own}
     tables = set(table_paths(tags.get(LOGGED_ARTIFACTS, "")))
-    media = []
+    media: list[Media] = []
     for path, content in files.items():
         if (found := _media(path, content, tables)) is None:
             run.artifacts[path] = content

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from logbridge.codecs.mlflow.addresses import Address, folder_path
+from logbridge.codecs.mlflow.addresses import Address
+from logbridge.codecs.mlflow.tags import NAME, PARENT
 from logbridge.codecs.sqlite import connect_to_read
 from logbridge.model.errors import NoCurvesError
-from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve, name_of_unnamed
 from logbridge.readers.mlflow.artifacts import local_files, needs_files
-from logbridge.codecs.mlflow.tags import NAME, PARENT
+from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve, name_of_unnamed
 
 _RUNS = """SELECT run_uuid, name, CAST(experiment_id AS TEXT), status, start_time, end_time, artifact_uri FROM runs
     WHERE {} ORDER BY start_time, run_uuid"""

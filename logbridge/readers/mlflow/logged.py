@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from logbridge.codecs.mlflow.media import LOGGED_ARTIFACTS, LOGGED_IMAGES
-from logbridge.readers.mlflow.artifacts import add_files
-from logbridge.sources.run_files import Listing
 from logbridge.codecs.mlflow.addresses import Address, run_location
+from logbridge.codecs.mlflow.media import LOGGED_ARTIFACTS, LOGGED_IMAGES
 from logbridge.codecs.mlflow.ownership import Ownership
 from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, PARENT, RECORD, STATUS, param_value, unclamped, unpack
 from logbridge.model.errors import SourceError
@@ -17,6 +15,8 @@ from logbridge.model.notices import Notice
 from logbridge.model.origin import IS_PARENT_TAG, ORIGIN_TAG, PARENT_TAG, PROJECT_TAG
 from logbridge.model.run import Note, Run, Status
 from logbridge.model.series import Series
+from logbridge.readers.mlflow.artifacts import add_files
+from logbridge.sources.run_files import Listing
 
 _POINT = np.dtype([("step", np.int64), ("value", np.float64), ("time", np.float64)])
 _STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}

@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from logbridge.codecs.mlflow.tags import NAME, PARENT
-from logbridge.readers.mlflow.artifacts import local_files, needs_files
-from logbridge.sources.run_files import Listing, list_files
 from logbridge.codecs.mlflow.addresses import Address
+from logbridge.codecs.mlflow.tags import NAME, PARENT
 from logbridge.model.notices import Notice
+from logbridge.readers.mlflow.artifacts import local_files, needs_files
 from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve, name_of_unnamed
+from logbridge.sources.run_files import Listing, list_files
 
 _META = "meta.yaml"
 _STATUSES = {"3": "FINISHED", "4": "FAILED"}
@@ -43,7 +43,10 @@ def folder_runs(folder: Path, address: Address, notices: list[Notice]) -> Iterat
             deleted = "deleted" in (meta.get("lifecycle_stage"), about.get("lifecycle_stage"))
             if "artifact_uri" in about and (only or not deleted):
                 run = _run(one, about, names[key], models, notices)
-                run.has_children, run.parent_name = run.id in parents, _name(parent, names[key], run.tags.get(PARENT, ""))
+                run.has_children, run.parent_name = (
+                    run.id in parents,
+                    _name(parent, names[key], run.tags.get(PARENT, "")),
+                )
                 run.files = _files(one, about["artifact_uri"]) if needs_files(run.tags, address) else run.files
                 yield run
             elif not about and (one / "metrics").is_dir():

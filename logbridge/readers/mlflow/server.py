@@ -5,15 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from logbridge.codecs.mlflow.artifacts import Artifacts, RepositoryArtifacts, ServedArtifacts
-from logbridge.readers.mlflow.artifacts import local_files, needs_files
-from logbridge.sources.run_files import Listing
 from logbridge.codecs.mlflow.addresses import Address, is_server
+from logbridge.codecs.mlflow.artifacts import Artifacts, RepositoryArtifacts, ServedArtifacts
 from logbridge.codecs.mlflow.client import Tracking
 from logbridge.codecs.mlflow.tags import PARENT, RECORD, unpack
 from logbridge.model.errors import DestinationError, SourceError
 from logbridge.model.series import Series
+from logbridge.readers.mlflow.artifacts import local_files, needs_files
 from logbridge.readers.mlflow.logged import LoggedRun, chosen, curve
+from logbridge.sources.run_files import Listing
 
 
 def server_runs(address: Address) -> Iterator[LoggedRun]:
