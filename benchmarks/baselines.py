@@ -71,10 +71,18 @@ def to_wandb(log):
 
 
 def read_events(folder):
-    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator, ScalarEvent
+    from tensorboard.util.tensor_util import make_ndarray
 
-    events = EventAccumulator(str(folder), {"scalars": 0}).Reload()
-    return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+    events = EventAccumulator(str(folder), {"scalars": 0, "tensors": 0}).Reload()
+    curves = {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+    for tag in events.Tags()["tensors"]:
+        if events.SummaryMetadata(tag).plugin_data.plugin_name == "scalars":
+            curves[tag] = [
+                ScalarEvent(one.wall_time, one.step, make_ndarray(one.tensor_proto).item())
+                for one in events.Tensors(tag)
+            ]
+    return curves
 
 
 if __name__ == "__main__":

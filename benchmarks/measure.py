@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,8 @@ class Side:
     """Reads the points back, given the folder."""
     second_time: bool = False
     """Run it once before the run that is timed."""
+    before: list | None = None
+    """Another command, which prepares the folder and is not timed."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,13 @@ class Cost:
 
 def compare(sides, repeats, scratch):
     """Each side's best time and highest peak."""
-    costs = [[] for _ in sides]
+    costs, spent = [[] for _ in sides], [0] * len(sides)
     for _ in range(repeats):
-        for side, so_far in zip(sides, costs, strict=True):
-            if sum(cost.seconds for cost in so_far) < PATIENCE:
-                so_far.append(_try(side, scratch, check=not so_far))
+        for index, side in enumerate(sides):
+            if spent[index] < PATIENCE:
+                started = time.monotonic()
+                costs[index].append(_try(side, scratch, check=not costs[index]))
+                spent[index] += time.monotonic() - started
     return [Cost(min(cost.seconds for cost in tries), max(cost.peak for cost in tries)) for tries in costs]
 
 
@@ -54,6 +59,8 @@ def _try(side, scratch, check):
         command = [folder.name if part == "{folder}" else str(part) for part in side.command]
         if side.second_time:
             _run(command, folder)
+        if side.before:
+            _run([*map(str, side.before)], folder)
         cost = _run(command, folder)
         if check and side.wanted:
             found = side.found(folder)

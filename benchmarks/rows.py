@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks import baselines, inputs, points
+from benchmarks import baselines, inputs, points, tracker_inputs
 from benchmarks.measure import Side
 from tests import servers
 
@@ -78,6 +78,12 @@ def mlflow_sqlite(bench):
     return against(converting(log, "mlflow"), "to_mlflow", log.path, SQLITE, "{folder}")
 
 
+def mlflow_sqlite_in_use(bench):
+    earlier = inputs.log(bench.folder / "earlier.log", 10, seed=1)
+    creating = [*LOGBRIDGE, "convert", earlier.path, "--to", "mlflow"]
+    return [replace(side, before=creating) for side in mlflow_sqlite(bench)]
+
+
 def mlflow_server(bench):
     log = bench.log_of_points(200_000)
     database = bench.servers.enter_context(servers.postgres())
@@ -120,10 +126,10 @@ def read_many_curves(bench):
     return [reading(log_of_lone_values(bench, curves)) for curves in (3000, 30)]
 
 
-def read_events(bench):
+def read_events(write, bench):
     log = bench.log_of_points(1_000_000)
     events = replace(log, path=bench.folder / "events")
-    baselines.to_tensorboard(log.path, str(events.path))
+    write(log.path, events.path)
 
     def by_hand(_):
         curves = baselines.read_events(events.path)
@@ -146,6 +152,22 @@ def backfills(bench):
 def backfill_again(bench):
     first, _ = backfills(bench)
     return replace(first, second_time=True), first
+
+
+def backfill_to_mlflow(bench):
+    logs = tracker_inputs.small_logs(bench.folder / "archive", bench.scaled(1000), 10_000)
+    command = [*LOGBRIDGE, "backfill", logs.path, "--jobs", 2, "--to"]
+    ours = Side([*command, "mlflow", "--project", "{folder}"], logs.tally, in_sqlite)
+    return ours, Side([*command, "tensorboard"], logs.tally, points.in_event_files)
+
+
+def more_logs(bench, in_one_folder=False, second_time=False):
+    sides = []
+    for count in (20_000, 2000):
+        logs = tracker_inputs.small_logs(bench.folder / str(count), bench.scaled(count), 1000, in_one_folder)
+        command = [*LOGBRIDGE, "backfill", logs.path, "--to", "tensorboard", "--jobs", 2]
+        sides.append(Side(command, logs.tally, points.in_event_files, second_time))
+    return sides
 
 
 def compare_again(bench):
@@ -193,6 +215,12 @@ def within(times):
     return judge
 
 
+def in_proportion(ours, theirs, _):
+    """For ten times the logs."""
+    time, memory = ours.seconds / theirs.seconds / 10, ours.peak / theirs.peak / 10
+    return f"each: {time:.2f}× the time, {memory:.2f}× the memory", "at most 1.2×", max(time, memory) <= 1.2
+
+
 def small_enough(ours, theirs, tally):
     extra, allowed = ours.peak - theirs.peak, 100 * MB + 24 * tally.points
     return f"{extra / MB:,.0f} MB more", f"at most {allowed / MB:,.0f} MB", extra <= allowed
@@ -219,9 +247,22 @@ def of_size(megabytes, layout=inputs.step_line):
     return partial(Bench.log_of_size, size=megabytes * MB, layout=layout)
 
 
+def events_row(writer, write):
+    return Row(
+        f"reading 1M points of {writer} event files", "`EventAccumulator`", partial(read_events, write), faster(25)
+    )
+
+
+def logs_row(work, **how):
+    return Row(work, "2,000 logs", partial(more_logs, **how), in_proportion)
+
+
 ROWS = {
     "tensorboard": Row("100 MB step log to TensorBoard", "regex and tensorboardX", tensorboard, faster(40)),
-    "mlflow-sqlite": Row("1M points to MLflow on SQLite", "regex and `log_batch`", mlflow_sqlite, faster(10)),
+    "mlflow-sqlite": Row("1M points to MLflow on SQLite", "regex and `log_batch`", mlflow_sqlite, faster(25)),
+    "mlflow-sqlite-in-use": Row(
+        "the same, to a database that exists", "regex and `log_batch`", mlflow_sqlite_in_use, faster(25)
+    ),
     "mlflow-server": Row(
         "200,000 points to `mlflow server` on PostgreSQL", "regex and `log_batch`", mlflow_server, faster(1)
     ),
@@ -234,11 +275,19 @@ ROWS = {
     "read-ids": layout_row("lines that each have an id too", inputs.request_line, 6),
     "read-sentences": layout_row("lines with generated sentences between", inputs.line_and_sentence, 4),
     "read-curves": Row("reading 3M points in 3,000 curves, one a line", "30 curves", read_many_curves, within(3)),
-    "read-events": Row("reading 1M points of event files", "`EventAccumulator`", read_events, faster(6)),
+    "read-events": events_row("tensorboardX's", tracker_inputs.as_pytorch),
+    "read-events-tensors": events_row("TensorFlow 2's", tracker_inputs.as_tensorflow),
+    "read-events-own": events_row("logbridge's", tracker_inputs.as_logbridge),
     "start-up": Row("a 10 KB log to TensorBoard", "`import numpy`", start_up, within(4)),
     "backfill-jobs": Row("backfill of 1,000 logs of 100 KB, `--jobs 2`", "`--jobs 1`", backfills, faster(1.7)),
     "backfill-again": Row("that backfill again, nothing changed", "the first time", backfill_again, faster(10)),
     "compare-again": Row("`compare` of those logs again", "the first time", compare_again, faster(10)),
+    "backfill-mlflow": Row(
+        "backfill of 1,000 logs of 10 KB to MLflow on SQLite", "to TensorBoard", backfill_to_mlflow, within(3)
+    ),
+    "more-logs": logs_row("backfill of 20,000 logs of 1 KB, a folder each"),
+    "more-logs-flat": logs_row("the same in one folder", in_one_folder=True),
+    "more-logs-again": logs_row("that backfill again, nothing changed", in_one_folder=True, second_time=True),
     "more-lines": Row("a log of 100 MB to TensorBoard", "10 MB", more_lines, within(12)),
     "more-curves": Row("a log of 500 curves to TensorBoard", "50 curves", more_curves, within(12)),
     "more-runs": Row("a log of 200 runs to TensorBoard", "20 runs", more_runs, within(12)),

@@ -1,4 +1,4 @@
-"""Event files of the step log's points, as each kind of writer lays them out."""
+"""Event files as each kind of writer lays them out, and archives of very many logs."""
 
 import struct
 import subprocess
@@ -7,8 +7,23 @@ import sys
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.plugins.scalar.summary_v2 import scalar_pb
 
-from benchmarks import baselines
+from benchmarks import baselines, inputs
+from benchmarks.points import Tally
 from logbridge.codecs.tfevents import frame
+
+
+def small_logs(folder, count, size, in_one_folder=False):
+    tally = Tally()
+    for seed in range(count):
+        path = folder / (f"run-{seed}.log" if in_one_folder else f"sweep-{seed // 50}/trial-{seed}/train.log")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        inputs.log(path, inputs.steps_in(size), seed=seed, tally=tally)
+    return inputs.Input(folder, tally)
+
+
+def as_pytorch(log, folder):
+    """Each event has one `simple_value`."""
+    baselines.to_tensorboard(log, str(folder))
 
 
 def as_tensorflow(log, folder):
@@ -27,5 +42,6 @@ def as_tensorflow(log, folder):
 
 
 def as_logbridge(log, folder):
-    command = [sys.executable, "-m", "logbridge", "convert", log, "--to", "tensorboard", "--out", folder]
-    subprocess.run(command, check=True, capture_output=True)
+    """Each event has the values of one step."""
+    command = [sys.executable, "-m", "logbridge", "convert", log, "--to", "tensorboard", "--name", folder.name]
+    subprocess.run([*command, "--out", folder.parent], check=True, capture_output=True)
