@@ -50,7 +50,8 @@ def not_among(curves: Curves, others: Curves, with_times: bool) -> Curves:
 def send(tracking: Tracking, database: Database | None, run_id: str, series: Curves) -> None:
     with tracking.guarded():
         if database and database.takes_bulk_inserts():
-            database.insert(run_id, _batches(series, _TRANSACTION_POINTS))
+            # In the order of the indexes: SQLite adds a row to the end of one without searching it.
+            database.insert(run_id, _batches(dict(sorted(series.items())), _TRANSACTION_POINTS))
             return
     for batch in _batches(series, _REQUEST_POINTS):
         tracking.call(partial(_log, tracking, run_id, batch), done=partial(_arrived, run_id, batch))
