@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from logbridge.api.convert import write as write
     from logbridge.api.explain import Explanation as Explanation
     from logbridge.api.explain import Point as Point
+    from logbridge.api.follow import follow as follow
+    from logbridge.api.follow import follow_backfill as follow_backfill
     from logbridge.api.inspect import CurveSummary as CurveSummary
     from logbridge.api.inspect import Inspection as Inspection
     from logbridge.api.inspect import RunSummary as RunSummary
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from logbridge.archive.report import Row as Row
     from logbridge.comparing.comparison import Comparison as Comparison
     from logbridge.comparing.ranking import ComparedRow as ComparedRow
+    from logbridge.following.follower import Follower as Follower
+    from logbridge.following.live import FollowedRun as FollowedRun
     from logbridge.model.blobs import Blob as Blob
     from logbridge.model.errors import CredentialsError as CredentialsError
     from logbridge.model.errors import DestinationError as DestinationError
@@ -71,6 +75,7 @@ else:
             "api.compare": "compare",
             "api.convert": "convert write",
             "api.explain": "Explanation Point",
+            "api.follow": "follow follow_backfill",
             "api.inspect": "CurveSummary Inspection RunSummary inspect",
             "api.read": "read",
             "api.report": "Failure Report",
@@ -81,6 +86,8 @@ else:
             "archive.report": "ArchiveReport Row",
             "comparing.comparison": "Comparison",
             "comparing.ranking": "ComparedRow",
+            "following.follower": "Follower",
+            "following.live": "FollowedRun",
             "model.blobs": "Blob",
             "model.errors": "CredentialsError DestinationError LimitError LogbridgeError"
             " NoCurvesError SettingsError SourceError",

@@ -8,15 +8,16 @@ from typing_extensions import Unpack
 
 from logbridge.api.keywords import ArchiveSettings
 from logbridge.api.saving import saves_recipe
-from logbridge.archive.arguments import archive_request
+from logbridge.archive.arguments import ArchiveRequest, archive_request
 from logbridge.archive.imported import Imported
+from logbridge.archive.labelling import Found
 from logbridge.archive.report import ArchiveReport, Row
 from logbridge.archive.schedule import work_through
 from logbridge.archive.tasks import Job, Work
 from logbridge.config.settings import Sources
 from logbridge.model.errors import DestinationError
 from logbridge.model.run import Run
-from logbridge.sync.deliver import deliver
+from logbridge.sync.deliver import Deliver, deliver
 from logbridge.sync.destination import Destination, open_destinations
 from logbridge.writers.base import Stored
 
@@ -32,12 +33,17 @@ def backfill(
     """
     call = archive_request(sources, settings)
     destinations = open_destinations(to, call.options, for_writing=True, dry_run=dry_run)
-    work = Import(call, destinations)
-    report = ArchiveReport(None if dry_run else work.import_id)
-    work_through(call, work, report, Imported(work, destinations, may_skip=True))
+    return import_archive(call, Import(call, destinations), destinations)
+
+
+def import_archive(
+    call: ArchiveRequest, work: "Import", destinations: list[Destination], found: Found | None = None
+) -> ArchiveReport:
+    report = ArchiveReport(None if work.dry_run else work.import_id)
+    work_through(call, work, report, Imported(work, destinations, may_skip=True), found)
     restarts = (notice for row in report.rows for notice in row.notices if notice.code == "restart-tensorboard")
     report.notices += dict.fromkeys(restarts)
-    for destination in () if dry_run or report.stopped else destinations:
+    for destination in () if work.dry_run or report.stopped else destinations:
         rows = [row for row in report.rows if row.destination == destination.name and row.outcome != "deleted"]
         if stored := [Stored(row.location, row.name, {}) for row in rows if row.location]:
             with suppress(DestinationError):  # a server that has just gone must not cost the report
@@ -50,9 +56,13 @@ class Import(Work):
 
     NO_CHANGE = "unchanged"
 
+    def __init__(self, call: ArchiveRequest, destinations: list[Destination], deliver: Deliver = deliver) -> None:
+        super().__init__(call, destinations)
+        self._deliver = deliver
+
     def take(self, job: Job, runs: list[Run], destinations: list[Destination]) -> list[Row]:
         rows = []
-        for run, done in zip(runs, deliver(runs, destinations, self.request(job)), strict=True):
+        for run, done in zip(runs, self._deliver(runs, destinations, self.request(job)), strict=True):
             for outcome in done.outcomes:
                 files, destination = run.files if len(runs) > 1 else None, outcome.destination
                 row = job.row(outcome.action, outcome.name, files, destination=destination, reason=outcome.reason)

@@ -1,7 +1,8 @@
 """`convert` and `write`: sources, or runs in memory, to one destination or several."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from typing_extensions import Unpack
 
@@ -12,7 +13,7 @@ from logbridge.config.settings import Sources, options_from, split_settings, wri
 from logbridge.model.errors import NoCurvesError, SourceError
 from logbridge.model.options import LABELLING, LabelOptions
 from logbridge.model.run import Run
-from logbridge.sync.deliver import deliver, new_import_id
+from logbridge.sync.deliver import Deliver, deliver, new_import_id
 from logbridge.sync.destination import Destination, open_destinations
 from logbridge.sync.files import files_of, origin_of, single_files
 from logbridge.sync.outcome import RunReport
@@ -32,32 +33,50 @@ def convert(
     With `dry_run`, the report says what would happen, and nothing is written.
     """
     from logbridge.api.read import read_each
-    from logbridge.api.recipe_labels import by_given_name
 
-    reading, options = split_settings(settings, LABELLING)
-    labels = Labels(**vars(options_from(LabelOptions, settings)))
-    destinations, import_id = open_destinations(to, options, for_writing=True, dry_run=dry_run), new_import_id()
-    reports, failures, scales = [], [], []
-    for location, result in read_each(sources, reading):
-        try:
-            if isinstance(result, SourceError):
-                raise result
-            files = {origin_of(file): file for run in result for file in single_files(files_of(run))}
-            asked = changed_options(reading.options_for(location))
-            for name, runs in by_given_name(location, result, reading).items():
-                named = replace(labels, name=labels.name or name)
-                reports += deliver(runs, destinations, Request(import_id, options, named, asked, beside=files))
-                scales += [
-                    (report.name, scales_of(run)) for report, run in zip(reports[-len(runs) :], runs, strict=True)
-                ]
-        except NoCurvesError as error:
-            failures.append(
-                Failure(mask_text(location), mask_text(error.reason), mask_notices(error.notices), error.pattern)
-            )
-        except SourceError as error:
-            failures.append(Failure(mask_text(location), mask_text(str(error))))
-        result = runs = []  # so that a large log is not kept while the next is read
-    return replace(_report(import_id, reports, failures, destinations), notices=mixed_scales(scales))
+    call = Conversion(settings)
+    destinations = open_destinations(to, call.options, for_writing=True, dry_run=dry_run)
+    return call.convert(read_each(sources, call.reading), destinations)
+
+
+class Conversion:
+    """The checked settings of one call."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.reading, self.options = split_settings(settings, LABELLING)
+        self.labels, self.import_id = Labels(**vars(options_from(LabelOptions, settings))), new_import_id()
+
+    def convert(
+        self,
+        results: Iterable[tuple[str, list[Run] | SourceError]],
+        destinations: list[Destination],
+        deliver: Deliver = deliver,
+    ) -> Report:
+        from logbridge.api.recipe_labels import by_given_name
+
+        reports, failures, scales = [], [], []
+        for location, result in results:
+            try:
+                if isinstance(result, SourceError):
+                    raise result
+                files = {origin_of(file): file for run in result for file in single_files(files_of(run))}
+                asked = changed_options(self.reading.options_for(location))
+                for name, runs in by_given_name(location, result, self.reading).items():
+                    named = replace(self.labels, name=self.labels.name or name)
+                    reports += deliver(
+                        runs, destinations, Request(self.import_id, self.options, named, asked, beside=files)
+                    )
+                    scales += [
+                        (report.name, scales_of(run)) for report, run in zip(reports[-len(runs) :], runs, strict=True)
+                    ]
+            except NoCurvesError as error:
+                failures.append(
+                    Failure(mask_text(location), mask_text(error.reason), mask_notices(error.notices), error.pattern)
+                )
+            except SourceError as error:
+                failures.append(Failure(mask_text(location), mask_text(str(error))))
+            result = runs = []  # so that a large log is not kept while the next is read
+        return replace(_report(self.import_id, reports, failures, destinations), notices=mixed_scales(scales))
 
 
 def write(runs: Run | Iterable[Run], to: str | Iterable[str], **settings: Unpack[LabelledWriteSettings]) -> Report:

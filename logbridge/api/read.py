@@ -1,7 +1,7 @@
 """`read`, and the loop over sources that `convert` and `inspect` share with it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from typing_extensions import Unpack
 
@@ -31,11 +31,15 @@ def read(sources: Sources, **settings: Unpack[ReadSettings]) -> list[Run]:
 
 
 def read_each(sources: Sources, reading: Reading) -> Iterator[tuple[str, list[Run] | SourceError]]:
-    """Yield each source with its runs, or with the error that says why it has none.
+    """Yield each source with its runs, or with the error that says why it has none."""
+    return read_searches((location, search(location, reading)) for location in as_list(sources))
 
-    Results are held back until every pattern has matched, so that a mistyped one leaves nothing written.
-    """
-    unread = deque((location, _search(location, reading)) for location in as_list(sources))
+
+def read_searches(
+    searches: Iterable[tuple[str, Search | SourceError]],
+) -> Iterator[tuple[str, list[Run] | SourceError]]:
+    """Results are held back until every pattern has matched, so that a mistyped one leaves nothing written."""
+    unread = deque(searches)
     check = PatternCheck(group for _, found in unread if isinstance(found, Search) for group in found.groups)
     held: deque[tuple[str, list[Run] | SourceError]] = deque()
     while unread:
@@ -50,7 +54,7 @@ def read_each(sources: Sources, reading: Reading) -> Iterator[tuple[str, list[Ru
     yield from held
 
 
-def _search(location: str, reading: Reading) -> Search | SourceError:
+def search(location: str, reading: Reading) -> Search | SourceError:
     try:
         return find_one(location, reading.options_for)
     except SourceError as error:

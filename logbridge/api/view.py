@@ -8,16 +8,20 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
 from typing_extensions import Self, Unpack
 
-from logbridge.api.convert import convert
+from logbridge.api.convert import Conversion, convert
+from logbridge.api.follow import Converting, can_follow
 from logbridge.api.keywords import ReadSettings
 from logbridge.api.report import Report
 from logbridge.config.settings import Reading, Sources, as_list
+from logbridge.following.follower import Follower
+from logbridge.following.pipe import Pipe
+from logbridge.following.watch import Watch
 from logbridge.model.errors import DestinationError
 
 EVERY_POINT = 10**9  # TensorBoard samples 1,000 points a curve unless told otherwise, and takes 0 to mean none
@@ -36,6 +40,8 @@ class Viewer:
     """The TensorBoard folders that are shown as they are."""
     _server: subprocess.Popen[bytes] | None = field(repr=False)
     _resources: ExitStack = field(repr=False)
+    follower: Follower[Report] = field(repr=False)
+    """Adds the points of logs that grow while the viewer is open."""
 
     def wait(self) -> None:
         """Block for as long as the server runs."""
@@ -55,7 +61,8 @@ class Viewer:
 def view(sources: Sources, *, port: int | None = None, **settings: Unpack[ReadSettings]) -> Viewer:
     """Serve the sources in TensorBoard, and return once it is up.
 
-    The port is `port`, or the first free one from 6006. A folder that has event files is shown as it is.
+    The port is `port`, or the first free one from 6006. A folder that has event files is shown as it is. Logs that
+    grow are followed.
     """
     Reading(settings)  # refuses the keywords for writing, which `convert` would take
     locations = as_list(sources)
@@ -65,11 +72,29 @@ def view(sources: Sources, *, port: int | None = None, **settings: Unpack[ReadSe
         runs = scratch / "runs"
         runs.mkdir()
         logs = [location for location in locations if location not in linked]
-        report = convert(logs, to="tensorboard", out=runs, **settings)
+        report, follower = _converted(logs, runs, settings, resources)
         for location in linked:
             _link(Path(location).resolve(), runs)
         url, server = _serve(runs, port, resources) if report.runs or linked else (None, None)
-        return Viewer(url, report, linked, server, resources.pop_all())
+        return Viewer(url, report, linked, server, resources.pop_all(), follower)
+
+
+def _converted(
+    logs: list[str], runs: Path, settings: ReadSettings, resources: ExitStack
+) -> tuple[Report, Follower[Report]]:
+    """What the logs hold now. A pipe is waited for until it has given a run."""
+    call, pipe = Conversion({**settings, "save_recipe": None, "out": runs}), Pipe(tee=False) if "-" in logs else None
+    importer = Converting(call, [one for one in logs if can_follow(one)], pipe, is_patient=False)
+    watch = Watch(importer, ["tensorboard"], idle=None, ends_when_idle=False)
+    watch.look()
+    report = convert([one for one in logs if one != "-"], to="tensorboard", out=runs, **settings)
+    follower = Follower(watch, pipe)
+    resources.callback(follower.abandon)
+    while pipe and not (follower.wait(0.1) or any(run.source == "-" for run in importer.latest.runs)):
+        pass
+    piped = [run for run in importer.latest.runs if run.source == "-"]
+    refused = [failure for failure in importer.latest.failures if failure.source == "-" and not piped]
+    return replace(report, runs=report.runs + piped, failures=report.failures + refused), follower
 
 
 def _holds_event_files(location: str) -> bool:
@@ -91,6 +116,7 @@ def _serve(runs: Path, port: int | None, resources: ExitStack) -> tuple[str, sub
     log = runs.parent / "server.log"
     command = [sys.executable, "-m", "tensorboard.main", "--logdir", str(runs), "--host", "127.0.0.1"]
     command += ["--samples_per_plugin", f"scalars={EVERY_POINT},text={EVERY_POINT}"]
+    command += ["--reload_interval", "1"]
     command += [] if port is None else ["--port", str(port)]
     with log.open("wb") as output:
         # Run from the scratch folder: `-m` would import a `tensorboard` folder among the user's logs.

@@ -40,6 +40,9 @@ class Group(finding.FileGroup):
         return params_of(self.files) | from_paths(self.files, self.options.path_params)
 
 
+Found = tuple[list[Group], list[Passed]]
+
+
 def find(
     sources: Sequence[str],
     ignore: Sequence[str],
@@ -47,7 +50,7 @@ def find(
     templates: Templates,
     join: bool,
     own: bool = False,
-) -> tuple[list[Group], list[Passed]]:
+) -> Found:
     """Return the groups in the order of their paths, and what was passed over.
 
     With `own`, a folder that holds no logs gives the runs that logbridge wrote there.

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from logbridge.archive.arguments import ArchiveRequest
 from logbridge.archive.dispatch import Dispatcher, Task
-from logbridge.archive.labelling import Group, find
+from logbridge.archive.labelling import Found, Group, find
 from logbridge.archive.pool import open_pool
 from logbridge.archive.report import FAILED, NOT_A_LOG, ArchiveReport, Row
 from logbridge.archive.scan_cache import Scan, ScanCache, cached_scans
@@ -45,13 +45,15 @@ class Done(Protocol):
         """The files of the archive that were read into one run with any of these, by origin."""
 
 
-def work_through(call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Done) -> None:
-    """Fill in the report."""
+def work_through(
+    call: ArchiveRequest, work: Work, report: ArchiveReport, imported: Done, found: Found | None = None
+) -> None:
+    """Fill in the report. `found` takes the place of a search through the call's sources."""
     with (
         open_pool(call.jobs, call.scheduler, call.executor) as (executor, width),
         cached_scans(work.dry_run) as cache,
     ):
-        groups, passed = find(call.sources, call.ignore, call.reading, call.templates, call.join, not work.to)
+        groups, passed = found or find(call.sources, call.ignore, call.reading, call.templates, call.join, not work.to)
         report.sources = len(groups)
         for one in passed:
             place = mask_text(one.location)

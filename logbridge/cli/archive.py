@@ -52,9 +52,9 @@ def run_with_progress(
     except KeyboardInterrupt:
         for report in latest.values():
             report.stopped = "interrupted"
-            _show(report, settings, as_json)
+            show_report(report, settings, as_json)
         raise
-    _show(report, settings, as_json)
+    show_report(report, settings, as_json)
     return report
 
 
@@ -78,7 +78,7 @@ def progress_bar() -> Iterator[Callable[[ArchiveReport], None]]:
         yield advance
 
 
-def _show(report: ArchiveReport, settings: dict[str, Any], as_json: bool) -> None:
+def show_report(report: ArchiveReport, settings: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(asdict(report))
     else:

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from logbridge.archive.options import ARCHIVING
-from logbridge.cli.archive import run_with_progress
+from logbridge.cli.archive import progress_bar, run_with_progress, show_report
+from logbridge.cli.follow import follow_options, is_following, watch_to_the_end
 from logbridge.cli.options import (
     Command,
     flags_for,
@@ -27,6 +28,7 @@ archive_options = flags_for(ARCHIVING)
 @write_options
 @label_options
 @click.option("--dry-run", is_flag=True, help="List each run and what would happen to it; write nothing.")
+@follow_options
 @archive_options
 @json_option
 @read_options
@@ -44,10 +46,16 @@ def backfill(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
       logbridge backfill ~/experiments --to mlflow --dry-run
       logbridge backfill ~/experiments --to mlflow --project '{0}' --tag 'sweep={parent}'
       logbridge backfill 'jobs/slurm-*.out' old.tar.gz --to tensorboard
+      logbridge backfill ~/jobs --to tensorboard --follow
     """
-    from logbridge import backfill
+    import logbridge
 
-    report = run_with_progress(backfill, sources, settings, as_json)
+    if is_following(settings):
+        with progress_bar() as advance:
+            follower = logbridge.follow_backfill(sources, progress=advance, **settings)
+        show_report(report := watch_to_the_end(follower), settings, as_json)
+    else:
+        report = run_with_progress(logbridge.backfill, sources, settings, as_json)
     if not as_json and report.import_id:
         show_undo_command(report.import_id, report.counts, settings)
     raise SystemExit(0 if report.ok else 1)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from logbridge.cli.follow import follow_options, is_following, watch_to_the_end
 from logbridge.cli.options import Command, json_option, label_options, read_options, sources_argument, write_options
 from logbridge.cli.terminal import (
     counted,
@@ -34,6 +36,8 @@ STATUS_COLOURS = {"finished": "green", "failed": "red", "incomplete": "yellow"}
 @write_options
 @label_options
 @click.option("--dry-run", is_flag=True, help="Say what would happen to each run; write nothing.")
+@follow_options
+@click.option("--tee", is_flag=True, help="With --follow, pass standard input on to standard output.")
 @json_option
 @read_options
 def convert(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
@@ -47,19 +51,23 @@ def convert(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
       logbridge convert train.log --to tensorboard
       logbridge convert out/*.log --to mlflow --to wandb --project vision
       kubectl logs job/sft | logbridge convert - --to csv --out -
+      python train.py 2>&1 | logbridge convert - --to tensorboard --follow --tee
       logbridge convert gan.log --to jsonl --pattern 'G {step} ~ {train/loss}'
     """
-    from logbridge import convert
+    import logbridge
 
-    if as_json and settings["out"] == "-":
-        raise click.UsageError("--json and --out - both want standard output.")
-    report = convert(sources, **settings)
+    if as_json and (settings["out"] == "-" or settings["tee"]):
+        raise click.UsageError(f"--json and {'--tee' if settings['tee'] else '--out -'} both want standard output.")
+    if is_following(settings):
+        report = watch_to_the_end(logbridge.follow(sources, **settings), settings["tee"] and sys.stdout.isatty())
+    else:
+        report = logbridge.convert(sources, **settings)
     if as_json:
         print_json(asdict(report))
     else:
         show_runs(report)
         show_open_commands(report.open_commands)
-        if settings["dry_run"]:
+        if settings.get("dry_run"):
             say("\nThis was a dry run: no run was written.")
         else:
             show_undo_command(report.import_id, [one.action for run in report.runs for one in run.outcomes], settings)

@@ -1,7 +1,6 @@
 """`logbridge view`."""
 
 import os
-import signal
 import sys
 from contextlib import suppress
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import click
 
 from logbridge.cli.convert import show_failures, show_runs
+from logbridge.cli.follow import live_lines, stop_on_signals
 from logbridge.cli.options import Command, read_options, sources_argument
 from logbridge.cli.terminal import one_line, say
 
@@ -21,8 +21,8 @@ from logbridge.cli.terminal import one_line, say
 def view(sources: tuple[str, ...], no_browser: bool, **settings: Any) -> None:
     """See logs in TensorBoard, leaving nothing behind.
 
-    Converts to a scratch folder and serves it on 127.0.0.1, with every point loaded, until Ctrl-C. A SRC that is
-    already a TensorBoard folder is shown as it is.
+    Converts to a scratch folder and serves it on 127.0.0.1, with every point loaded, until Ctrl-C. Logs that grow
+    are followed. A SRC that is already a TensorBoard folder is shown as it is.
 
     \b
     Examples:
@@ -31,10 +31,7 @@ def view(sources: tuple[str, ...], no_browser: bool, **settings: Any) -> None:
     """
     from logbridge import view
 
-    # Being terminated, or losing the terminal, must stop the server and clear up just as Ctrl-C does.
-    for stop in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
-        if signal.getsignal(getattr(signal, stop)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, stop), signal.default_int_handler)
+    stop_on_signals()
     with view(sources, **settings) as viewer, suppress(KeyboardInterrupt):
         show_runs(viewer.report, outcomes=False)
         for folder in viewer.linked:
@@ -44,7 +41,8 @@ def view(sources: tuple[str, ...], no_browser: bool, **settings: Any) -> None:
             say(f"\nTensorBoard is at {click.style(viewer.url, fg='cyan')} (Ctrl-C stops it)")
             if not no_browser and _has_screen():
                 click.launch(viewer.url)
-            viewer.wait()
+            with live_lines(viewer.follower, waiting=""):
+                viewer.wait()
     if viewer.report.failures:
         raise SystemExit(1)
 

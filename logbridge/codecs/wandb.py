@@ -83,10 +83,10 @@ def record_type() -> Any:
     return message_factory.GetMessages([file])["Record"]
 
 
-def framed(records: Iterable[bytes]) -> Iterator[bytes]:
-    """The pieces of a whole file."""
-    yield MAGIC
-    room = BLOCK_BYTES - len(MAGIC)
+def framed(records: Iterable[bytes], offset: int = 0) -> Iterator[bytes]:
+    """The pieces of a file from `offset` on, which is its start or the end of a record."""
+    yield MAGIC * (not offset)
+    room = -(offset or len(MAGIC)) % BLOCK_BYTES
     for record in records:
         start, begun = 0, False
         while start < len(record):
@@ -117,6 +117,19 @@ def read_records(stream: BinaryIO) -> Iterator[bytes | None]:
             parts = []
     if parts:
         yield None
+
+
+def records_after(blocks: bytes, offset: int) -> Iterator[tuple[int, bytes]]:
+    """Each record that begins in the blocks from `offset` of a sound file on, with the offset at which it does."""
+    at, start, parts = 0 if offset else len(MAGIC), 0, list[bytes]()
+    while (at := at + (room := -at % BLOCK_BYTES) * (room < _CHUNK.size)) < len(blocks):
+        _, length, kind = _CHUNK.unpack_from(blocks, at)
+        if kind in (_WHOLE, _FIRST):
+            start, parts = offset + at, []
+        at += _CHUNK.size + length
+        parts.append(blocks[at - length : at])
+        if start and kind in (_WHOLE, _LAST):
+            yield start, b"".join(parts)
 
 
 def _chunks(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:

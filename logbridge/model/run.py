@@ -80,6 +80,8 @@ class Run:
     """What the reader of its first file says about that format. Internal."""
     groupings: list[Grouping] = field(default_factory=list)
     """Why its files make one run. Internal: `inspect --why` shows it."""
+    is_running: bool = False
+    """Its log is being followed, and more points are to come. Its status is `incomplete` meanwhile."""
     restart_step: int | None = None
     """The step from which its file disowns the points of earlier files. Internal."""
     media: list[Media] = field(default_factory=list)

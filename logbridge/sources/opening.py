@@ -115,4 +115,8 @@ def _spooled(location: str, pipe: BinaryIO, encoding: str | None) -> Source:
         path = Path(spool.name)
         atexit.register(path.unlink, missing_ok=True)
         shutil.copyfileobj(pipe, spool)
-    return replace(_local(spool.name, path.stat(), encoding), location=location, name="stdin", parents=())
+    return open_pipe_copy(path, encoding, location)
+
+
+def open_pipe_copy(path: Path, encoding: str | None, location: str = "-") -> Source:
+    return replace(_local(str(path), path.stat(), encoding), location=location, name="stdin", parents=())

@@ -9,7 +9,7 @@ from logbridge.model.outline import Outline
 from logbridge.model.run import Run
 from logbridge.sync.contents import Contents
 from logbridge.sync.destination import Destination
-from logbridge.sync.differences import changes, is_only_added
+from logbridge.sync.differences import changes, is_only_added, overturned
 from logbridge.sync.files import earlier_hashes, files_of
 from logbridge.sync.keeping import keep, keep_attachments
 from logbridge.sync.match import Match
@@ -21,6 +21,8 @@ from logbridge.writers.base import Attachment
 
 _EARLIER_HASHES = _LOST_FILES = 32
 _DAMAGED = "its files in the destination were changed or half-written"
+
+_READ_ANEW = "later lines changed how its log is read"
 
 
 @dataclass(frozen=True)
@@ -86,12 +88,14 @@ class _Change:
     def as_given(self) -> Decision:
         """Where nothing of the stored run has to be kept."""
         run, old, new = self.run, self.old, self.new
+        if old.is_running:
+            return self._after_running()
         is_forced = self.destination.options.replace and (old.kept or self.match.lost)
         unchanged = Decision("unchanged", run, replace(new, written_by=old.written_by))
         if self._may_stay and new.result == old.result and not is_forced:
             return unchanged
         has_grown = new.content != old.content if new.content else new.points != old.points
-        has_grown = has_grown or new.media != old.media
+        has_grown = has_grown or new.media != old.media or new.is_running
         extended = Decision("extended", run, new, is_prefix=self.entry.stored.complete)
         is_prefix = has_grown and self._may_extend and not is_forced
         is_prefix = is_prefix and old.points.begins(run.series)
@@ -107,6 +111,25 @@ class _Change:
             return extended
         return Decision("replaced", run, new, self._reason(changed))
 
+    def _after_running(self) -> Decision:
+        """Following adds points without a new receipt, so only the destination knows what the run holds."""
+        run, old, new = self.run, self.old, self.new
+        found, written = self.destination.contents(self.entry), self.destination.writer.as_stored(run)
+        changed = changes(found.run, written) if found else []
+        if found and self._may_stay and not changed:
+            return Decision("unchanged", run, new)
+        if self._may_extend and (is_only_added(found.run, written) if found else old.points.begins(run.series)):
+            is_prefix = bool(found and self.entry.stored.complete)
+            is_own = old.created_by == new.written_by and not new.is_running
+            return Decision("converted" if is_own else "extended", run, new, is_prefix=is_prefix)
+        is_same_request = (old.settings, old.labels) == (new.settings, new.labels)
+        reason = (
+            why_replaced([_READ_ANEW], overturned(found.run, written) if found else [])
+            if is_same_request
+            else self._reason(changed)
+        )
+        return Decision("replaced", run, new, reason)
+
     def with_kept(self, attach: Callable[[], list[Attachment]]) -> Decision:
         """Where some of the stored run's files are gone, or were cut or rewritten."""
         run, old, new = self.run, self.old, self.new
@@ -120,7 +143,7 @@ class _Change:
         shrunk = replace(shrunk, id=old.id)  # other parts of what is left find the run by it
         as_it_is = replace(shrunk, points=old.points, result=old.result, kept=old.kept, media=old.media)
         as_it_is = replace(as_it_is, written_by=old.written_by)
-        if self._may_stay and new.result == old.given:
+        if self._may_stay and new.result == old.given and not old.is_running:
             return Decision("unchanged", run, as_it_is, notices=kept_notice(old.kept))
         if not (found := self.destination.contents(self.entry)):
             notices = kept_notice("all that it has, as it cannot be read back")
@@ -143,7 +166,8 @@ class _Change:
 
     @property
     def _may_stay(self) -> bool:
-        return self.entry.stored.complete and self.new.labels == self.old.labels
+        new, old = self.new, self.old
+        return self.entry.stored.complete and (new.labels, new.is_running) == (old.labels, old.is_running)
 
     @property
     def _may_extend(self) -> bool:

@@ -29,6 +29,7 @@ from logbridge.transform.media import as_asked, without_media
 from logbridge.writers.base import Attachment, Stored
 
 Attach = Callable[[], tuple[list[Attachment], list[Notice]]]
+Deliver = Callable[[list[Run], Sequence[Destination], Request], list[RunReport]]
 
 
 def new_import_id() -> str:
@@ -114,7 +115,8 @@ def _carry_out(destination: Destination, decision: Decision, match: Match, attac
     run = replace(decision.run, id=receipt.key, notices=[])
     run = with_times(run) if destination.writer.needs_times else run
     files, notices = attach()
-    if entry:
+    # Undoing a follow removes a run that it made, so that run's earlier states need no copies.
+    if entry and not (entry.receipt.is_running and entry.receipt.created_by == receipt.written_by):
         destination.set_aside(entry, receipt.written_by)
     files = files if decision.attachments is None else decision.attachments
     stored = destination.write(run, receipt, files, entry, decision.is_prefix)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,14 @@ def changes(old: Run, new: Run) -> list[str]:
     found += media_changes(old, new)
     facts = ((fact, getattr(old, fact), getattr(new, fact)) for fact in ("name", "status", "group"))
     return found + [f"the {fact} goes from {was} to {now}" for fact, was, now in facts if was != now]
+
+
+def overturned(old: Run, new: Run) -> list[str]:
+    """The `changes` to what `old` holds, without what `new` only adds at its end."""
+    both = ((name, new.series[name], len(curve)) for name, curve in old.series.items() if name in new.series)
+    series = {name: Series(curve.steps[:length], curve.values[:length]) for name, curve, length in both}
+    params = {name: value for name, value in new.params.items() if name in old.params}
+    return changes(old, replace(new, series=series, params=params, status=old.status))
 
 
 def is_only_added(old: Run, new: Run) -> bool:

@@ -65,7 +65,7 @@ class Matcher:
         assert run.identity
         files = [*dict.fromkeys([*files_of(run), *single_files(files_of(run))])]
         logs = _sought(files)
-        related = self.destination.related_ids(logs)
+        related = self.destination.related_ids(logs) | self.request.earlier_ids
         found = self._entries(related - run.identity.siblings | {run.id})
         family = [one for one in found if one.receipt.id == run.id]
         for file in files if len(found) > 1 else ():
@@ -117,6 +117,8 @@ class Matcher:
         old = entry.receipt
         is_apart = is_elsewhere(new, old) or (new.main.hash and not (new.main.origin and old.main.origin))
         has_own_id = run.identity and run.identity.basis == "id"
+        if is_apart and old.is_running and old.is_still_there:  # its receipt shows only how its own log began
+            return False
         if is_apart and not has_own_id and is_twin(run, new, old, not self._lost(run, old)):
             return False
         # A log that was cut short may since have been filled by another training with the same seed.

@@ -97,6 +97,8 @@ class Receipt:
     """If the source had shrunk, what `result` would have been without the things that were kept."""
     kept: str = ""
     """Those things, in words."""
+    is_running: bool = False
+    """The run was being followed, so it may hold more points than this receipt says."""
     extra: dict[str, str] = field(default_factory=dict)
     """What the writer added to the mark."""
 
@@ -120,6 +122,7 @@ class Receipt:
             "points": str(self.points),
             "read": str(self.points_as_read or ""),
             "facts": json.dumps(facts),
+            "running": "yes" * self.is_running,
         }
 
     @classmethod
@@ -142,6 +145,7 @@ class Receipt:
             parts=parts,
             points=Outline.parse(mark["points"]),
             points_as_read=Outline.parse(mark["read"]) if mark["read"] else None,
+            is_running=bool(mark.get("running")),
             extra={key: value for key, value in mark.items() if key not in _own_keys()},
         )
 

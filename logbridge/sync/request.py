@@ -40,6 +40,8 @@ class Request:
     """False if only some of the runs of `sources` are taken, so that the next backfill must not skip them."""
     beside: Mapping[str, Source] = field(default_factory=dict)
     """Files that this import reads into other runs, and that an earlier one may have read into these; by origin."""
+    earlier_ids: frozenset[str] = frozenset()
+    """Of the runs that a pipe gave while it was followed. It has no place by which to find them."""
 
     @property
     def settings(self) -> dict[str, str]:
@@ -62,6 +64,7 @@ class Request:
         files, options, as_read = files_of(run), self.options, run.identity.series
         singles, points = single_files(files), Outline.of(run.series)
         sources = [source for source in self.sources or singles if source.kind == "file"] if files else []
+        may_have_grown = run.is_running or any(map(has_grown_since_opening, sources))
         return Receipt(
             run.id,
             created_by=self.import_id,
@@ -77,7 +80,7 @@ class Request:
             parts=parts,
             settings=self.settings,
             # A file that grew while it was read holds more than was converted, so the next backfill must not skip it.
-            skip_key=self.skip_key if sources and not any(map(has_grown_since_opening, sources)) else "",
+            skip_key=self.skip_key if sources and not may_have_grown else "",
             labels=digest(
                 self.labels.name, self.labels.project or options.project, options.attach, options.keep_secrets
             ),
@@ -86,6 +89,7 @@ class Request:
             params=run.identity.params_digest,
             result=result_of(run, points),
             media=media_digest(run),
+            is_running=run.is_running,
         )
 
 

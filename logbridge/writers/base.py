@@ -18,6 +18,7 @@ from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
 from logbridge.model.options import WriteOptions
 from logbridge.model.run import Run
+from logbridge.model.series import Series
 
 RELATED_BY = ("origin", "hash")
 """The fields of a mark that find a run whose id has changed: hashes of its file's place and bytes."""
@@ -103,6 +104,13 @@ class Writer(ABC):
     def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
         """Bring `stored`, whose points are a prefix of the run's, up to date."""
         return self.write(run, mark, attachments, stored)
+
+    def append(self, stored: Stored, points: dict[str, Series], recent: Run) -> bool:
+        """Add points to the ends of a running run's curves. False if it has to be written whole instead.
+
+        `recent` has the run's name, the last point of each curve, and every point from the first new step on.
+        """
+        return False
 
     def remove(self, stored: Stored) -> None:
         """Take a run out of the destination."""

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import ClassVar
+from typing import BinaryIO, ClassVar
 
 from logbridge.model.blobs import Blob
 from logbridge.model.errors import DestinationError, SettingsError
@@ -98,6 +98,20 @@ class FolderWriter(Writer):
         with self._disk_errors():
             if old := self._records.load(stored.mark):
                 self._records.save(replace(old, mark=mark), old)
+
+    @contextmanager
+    def appending(self, stored: Stored) -> Iterator[BinaryIO | None]:
+        """The run's main file to change in place, unless someone else has changed the run."""
+        with self._disk_errors():
+            record = self._records.load(stored.mark)
+            if not (record and record.complete and record.mark == stored.mark):
+                yield None
+                return
+            path = Path(self.own_location(stored))
+            with path.open("r+b") as file:
+                yield file
+            sizes = record.sizes | {path.relative_to(self.root).as_posix(): path.stat().st_size}
+            self._records.save(replace(record, sizes=sizes))
 
     def remove(self, stored: Stored) -> None:
         with self._holding(self._places_lock):

@@ -23,6 +23,7 @@ from logbridge.writers.mlflow.entities import entities_of
 from logbridge.writers.mlflow.handing_over import hand_over_children, hand_over_data, hand_over_tags
 from logbridge.writers.mlflow.parents import group_tag, parent_for, remove_if_empty
 from logbridge.writers.mlflow.present import Present
+from logbridge.writers.mlflow.running import append_points
 from logbridge.writers.mlflow.store import Store
 from logbridge.writers.mlflow.ui import first_view_notices, ui_command
 from logbridge.writers.mlflow.updating import Update
@@ -79,6 +80,10 @@ class MlflowWriter(Writer):
 
     def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
         return self._put(run, mark, attachments, stored, keep_times=True)
+
+    def append(self, stored: Stored, points: dict[str, Series], recent: Run) -> bool:
+        with self._store.writing():
+            return append_points(self._store, _run_id(stored), stored.mark, points)
 
     def own_location(self, stored: Stored) -> str:
         return f"{stored.location}&written_by=logbridge"
@@ -189,7 +194,9 @@ class MlflowWriter(Writer):
         if update.present and not update.in_place and (heir := self._present(run_id)):
             hand_over_data(self._store, update.present, heir, [one.name for one in update.attachments])
         status, end = _STATUSES.get(run.status, "FINISHED"), moment(run.end_time)
-        self._store.tracking.call(lambda client: client.set_terminated(run_id, status, end))
+        status = "RUNNING" if run.is_running else status
+        if not run.is_running or (update.in_place and update.in_place.run.info.status != status):
+            self._store.tracking.call(lambda client: client.set_terminated(run_id, status, end))
         self._store.log(run_id, record | _mark_tags(mark) | {_STATE: _COMPLETE})
 
     @contextmanager

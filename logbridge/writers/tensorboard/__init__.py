@@ -1,5 +1,6 @@
 """A folder for each run, with one event file and the attached log."""
 
+import os
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -60,6 +61,14 @@ class TensorBoardWriter(FolderWriter):
 
     def extend(self, run: Run, mark: dict[str, str], attachments: list[Attachment], stored: Stored) -> Stored:
         return super().write(run, mark, attachments, stored)
+
+    def append(self, stored: Stored, points: dict[str, Series], recent: Run) -> bool:
+        tags = _tags(recent)
+        with self.appending(stored) as file:
+            if file:
+                file.seek(0, os.SEEK_END)
+                file.write(b"".join(scalar_records({tags[name]: curve for name, curve in points.items()})))
+        return bool(file)
 
     def is_main_file(self, path: str) -> bool:
         return "tfevents" in path

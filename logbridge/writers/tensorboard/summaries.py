@@ -61,7 +61,7 @@ def closing_records(run: Run, attachments: list[Attachment]) -> Iterator[bytes]:
         _LOG: _end_of(attachments[0]) if attachments else "",
     }
     yield from (text_record(tag, end, text) for tag, text in texts.items() if text)
-    if not fits_hparams_tab(run):
+    if run.is_running or not fits_hparams_tab(run):
         return
     data = HParamsPluginData()
     data.session_end_info.SetInParent()
@@ -104,6 +104,7 @@ def _as_text(value: Any) -> str:
 
 def _about(run: Run) -> list[tuple[str, str]]:
     rows = {"status": run.status, "start": _date(run.start_time), "end": _date(run.end_time)}
+    rows |= {"status": "running", "end": ""} if run.is_running else {}
     rows |= {"source": run.source or "", "steps by": run.step_from or "", "group": run.group or ""}
     return [*((name, value) for name, value in rows.items() if value), *run.tags.items()]
 

@@ -25,6 +25,7 @@ from logbridge.writers.folder import Files, FolderWriter
 from logbridge.writers.wandb.history import row_times
 from logbridge.writers.wandb.media import WandbMedia
 from logbridge.writers.wandb.records import metadata_file, run_records, unreserved
+from logbridge.writers.wandb.running import append_rows
 
 _NOT_IN_PROJECTS = re.compile(r"[/\\#?%:]")
 _LONGEST_PROJECT = 128
@@ -89,6 +90,12 @@ class WandbWriter(FolderWriter):
         own = {"wandb_id": _wandb_id(stored), "wandb_folder": Path(stored.location).name, **_media_mark(run)}
         own["wandb_synced"] = _sync_state(stored)
         return replace(super().write(run, mark | own, attachments, stored), unsynced=True)
+
+    def append(self, stored: Stored, points: dict[str, Series], recent: Run) -> bool:
+        if _has(stored, ".synced"):  # which makes `wandb sync` pass it over, until it is written again
+            return False
+        with self.appending(stored) as file:
+            return bool(file and append_rows(file, recent, min(int(curve.steps[0]) for curve in points.values())))
 
     def put_back(self, saved: Files, replaces: Stored | None) -> Stored:
         """Undoing does not take back what a later version has sent to the service."""
@@ -155,6 +162,8 @@ def _has_same_history(run: Run, stored: Stored) -> bool:
     """Whether the run has the stored points at the start of its curves, and began at the same time."""
     points = Outline.parse(stored.mark["points"])
     is_same_start = Path(stored.location).name == _folder_name(run, _wandb_id(stored)) or TIME_TAG in run.tags
+    if stored.mark.get("running"):  # it may have more points than its mark says
+        return False
     return is_same_start and points.lists_all and points.begins(run.series) and _has_same_media(run, stored)
 
 

@@ -63,19 +63,24 @@ def run_records(
     }
     left_alone = ("display_name", "tags", "notes") if is_update else ()
     yield _record(run={name: value for name, value in about.items() if name not in left_alone})
-    declared = aggregates(Run(series=series))
-    yield from _metrics(series, declared)
+    yield from _metrics(series, aggregates(Run(series=series)))
     yield from history_records(series, steps, times, start, shift, media)
     last = {"_step": int(steps[-1]) + shift, "_timestamp": times[-1]} if len(steps) else {}
-    finals = media.summary() | text_summary(run) | {name: curve.values[-1] for name, curve in series.items()}
-    for name, hows in declared.items():
-        stated = {how: series[f"{name}.{how}"].values[0] for how in hows}
-        finals[name] = stated.get("summary", stated)
-    yield _record(summary=_updates(finals | last | {"_runtime": runtime, "_wandb": {"runtime": round(runtime)}}))
+    yield summary_record(series, media.summary() | text_summary(run) | last, runtime)
+    if run.is_running:  # the file ends with its rows, so that more can follow
+        return
     yield from _console(console, start + runtime) if console and console.size else ()
     yield from (_record(files={"files": [{"path": path}]}) for path in uploads)
     yield _record(exit={"exit_code": _EXIT_CODES.get(run.status, 0), "runtime": min(round(runtime), 2**31 - 1)})
     yield _record(final={})  # `wandb sync` before 0.23 sends the exit code only on meeting this
+
+
+def summary_record(series: dict[str, Series], others: dict[str, Any], runtime: float) -> bytes:
+    finals = others | {name: curve.values[-1] for name, curve in series.items()}
+    for name, hows in aggregates(Run(series=series)).items():
+        stated = {how: series[f"{name}.{how}"].values[0] for how in hows}
+        finals[name] = stated.get("summary", stated)
+    return _record(summary=_updates(finals | {"_runtime": runtime, "_wandb": {"runtime": round(runtime)}}))
 
 
 def metadata_file(run: Run) -> bytes:
