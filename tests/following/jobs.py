@@ -33,7 +33,7 @@ def eventually(check, seconds=120):
 
 
 class Job(Place):
-    def __init__(self, folder, to, name="train.log", source=None, **settings):
+    def __init__(self, folder, to, name="lstm.log", source=None, **settings):
         super().__init__(folder, to)
         self.path, self.settings = folder / name, {"out": self.out, **settings}
         self.source = source or self.path

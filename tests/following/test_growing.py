@@ -104,7 +104,7 @@ def test_an_overturned_decision_is_corrected_and_told(job):
     job.print("Resuming from last.pt\n" + lines(21, 35, scale=1.01))
     assert job.steps() == [upto(35)]
     assert [notice.message for notice in job.watch.notices] == [
-        "corrected train in tensorboard: later lines changed how its log is read: "
+        "corrected lstm in tensorboard: later lines changed how its log is read: "
         "curve train/loss has other values; curve val/accuracy has other values"
     ]
 
@@ -114,7 +114,7 @@ def test_a_relaunch_in_the_same_file_starts_a_new_run(job):
     job.print("Namespace(lr=0.2)\n" + lines(1, 12, scale=2))
     job.print(lines(13, 15, scale=2))
     assert job.steps() == [upto(15), upto(30)]
-    assert {one.name: one.mark["running"] for one in job.stored()} == {"train-1": "", "train-2": "yes"}
+    assert {one.name: one.mark["running"] for one in job.stored()} == {"lstm-1": "", "lstm-2": "yes"}
     job.finish()
 
 
@@ -277,7 +277,7 @@ def test_patterns_are_followed(tmp_path, small_windows):
 def test_a_conversion_meanwhile_doubles_nothing(tmp_path, to):
     job = Job(tmp_path, to)
     job.print(lines(1, 12))
-    job.save("train.log", lines(1, 15))
+    job.save("lstm.log", lines(1, 15))
     assert job.convert(job.path) == ["extended"]
     job.print(lines(16, 17))
     assert job.steps() == [upto(17)]
