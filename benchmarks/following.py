@@ -9,6 +9,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -83,7 +84,7 @@ def cost(to, megabytes, seconds):
                 Path(scratch, "train.log"), name, out=Path(scratch, "runs" * (name == "tensorboard"))
             ).ok:
                 raise click.ClickException(f"{name} does not hold the log's points")
-        wait = max(later - earlier for earlier, later in zip(changes, changes[1:], strict=False))
+        wait = max(later - earlier for earlier, later in pairwise(changes))
         share, memories = (cpu_after - cpu) / seconds, f"{memory / 1e6:,.0f} MB | {memory_after / 1e6:,.0f} MB"
         click.echo(f"| {size:g} MB | {name} | {share:.1%} | {wait:.1f} s | {memories} |")
 
@@ -111,13 +112,15 @@ def corrections(logs, pieces, verbose):
                 watch.step()
             outcomes = [outcome for run in watch.finish().runs for outcome in run.outcomes]
             watch.close()
-            said = [notice.message for notice in watch.notices if notice.code == "corrected"]
+            said = [notice.message for notice in watch.notices if notice.code == "corrected-run"]
             said += [f"at the end: {outcome.reason}" for outcome in outcomes if outcome.action == "replaced"]
             checked = logbridge.verify(path, "tensorboard", out=out, executor=ThreadPoolExecutor(1))
             if not checked.ok or len(list(out.rglob("events.out.*"))) != len(outcomes):
                 click.echo(f"{original} ends otherwise than it converts: {checked.rows}", err=True)
         counts.append(len(said))
-        for message in [*said, *(one.message for one in watch.notices if one.code != "corrected")] if verbose else ():
+        for message in (
+            [*said, *(one.message for one in watch.notices if one.code != "corrected-run")] if verbose else ()
+        ):
             click.echo(f"{original}: {message}")
     click.echo(f"{sum(counts):,} corrections in {len(logs) * pieces:,} pieces ({sum(counts) / len(logs) / pieces:.1%})")
     click.echo(

@@ -79,7 +79,7 @@ class Feed:
             [outcome] = report.outcomes
             if outcome.action == "replaced":
                 self._tell(
-                    Notice("info", f"corrected {outcome.name} in {self.name}: {outcome.reason}", code="corrected")
+                    Notice("info", f"corrected {outcome.name} in {self.name}: {outcome.reason}", code="corrected-run")
                 )
             if (entry := stored.get(outcome.location)) and run.is_running and entry.receipt.is_running:
                 place = destination.in_project(request.labels.project)

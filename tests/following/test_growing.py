@@ -96,7 +96,7 @@ def test_a_bar_is_held_back_while_it_is_redrawn(job):
         job.print(redraw(step, 2 / step))
     [run] = job.runs()
     assert run.series["train/loss"].values == pytest.approx([2 / step for step in range(1, 11)], abs=1e-3)
-    assert "corrected" not in job.codes[3:]
+    assert "corrected-run" not in job.codes[3:]
 
 
 def test_an_overturned_decision_is_corrected_and_told(job):
