@@ -67,7 +67,7 @@ class Feed:
         last = {log: run for run in runs for log in self._logs_of(run)}
         logs = {run: [log for log in last if last[log] is run] for run in last.values()}
         marked = [_running(run, logs[run]) if run in logs else run for run in runs]
-        given = [run for run in marked if run.series]
+        given = [run for run in marked if run.series or run.media or not run.is_running]
         request, [destination] = replace(request, earlier_ids=self.piped_ids), destinations
         written = len(destination.delivered)
         reports = deliver(given, destinations, request) if given else []
@@ -81,7 +81,7 @@ class Feed:
                 self._tell(
                     Notice("info", f"corrected {outcome.name} in {self.name}: {outcome.reason}", code="corrected-run")
                 )
-            if (entry := stored.get(outcome.location)) and run.is_running and entry.receipt.is_running:
+            if (entry := stored.get(outcome.location)) and run.series and run.is_running and entry.receipt.is_running:
                 place = destination.in_project(request.labels.project)
                 held = place.contents(entry) if entry.receipt.kept else None
                 as_held = replace(run, series=held.run.series) if held else run

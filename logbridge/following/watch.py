@@ -130,6 +130,7 @@ class Watch(Generic[Group, Report]):
         self.look()
         self.copy_new_bytes()
         for log in self.logs.values():
+            self._advance(log)  # for a TensorBoard that goes on reading the file which it has open
             log.end()
         groups, names = self._as_read(), [feed.name for feed in self.feeds]
         piped = frozenset[str]().union(*(feed.piped_ids for feed in self.feeds))

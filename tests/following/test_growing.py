@@ -77,6 +77,17 @@ def test_a_log_cut_at_any_bytes_ends_as_a_conversion_does(log, cuts, to):
         assert found == wanted
 
 
+def test_tensorboards_python_loader_keeps_up(job):
+    from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+    job.path.write_text(lines(1, 3))
+    job.convert(job.path)
+    loader = EventAccumulator(job.stored()[0].location).Reload()
+    for first, last in ((4, 5), (6, 7), (8, 12), (13, 14)):  # the first validation has the run written again
+        job.print(lines(first, last))
+        assert [one.step for one in loader.Reload().Tensors("train/loss")] == upto(last)
+
+
 def test_a_half_written_line_is_held_back(job):
     job.print(lines(1, 5) + "step 6 loss 3.6")
     assert job.steps() == [upto(5)]

@@ -1,6 +1,7 @@
 """A folder for each run, with one event file and the attached log."""
 
 import os
+import time
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -44,10 +45,8 @@ class TensorBoardWriter(FolderWriter):
         media = Summaries(run, {*TAGS, *tags.values()})
         laid = lay_out(media.others, run.artifacts)
         notices += renaming_notices(media.tags, "another kind of summary has that name") + laid.notices("TensorBoard")
-        # A running TensorBoard never rereads a file, so each version of a run has a file name of its own.
-        event_file = f"events.out.tfevents.{run.start_time or 0:010.0f}.logbridge.{mark.get('result', '0')[:8]}"
         records = chain(opening_records(run), scalars, media.records(), closing_records(run, attachments))
-        files: Files = {event_file: records}
+        files: Files = {_event_file(run, mark): records}
         files |= {f"{FILES_FOLDER}/{path}": content.blocks() for path, content in laid.with_index().items()}
         # TensorBoard takes any file with this word in its name for an event file.
         return files | {one.name.replace("tfevents", "tf-events"): one.blob.blocks() for one in attachments}
@@ -80,6 +79,13 @@ class TensorBoardWriter(FolderWriter):
 
     def open_command(self, written: list[Stored]) -> str:
         return command_line("tensorboard", "--logdir", str(self.root))
+
+
+def _event_file(run: Run, mark: dict[str, str]) -> str:
+    """A running TensorBoard never rereads a file, so each version of a run has a file name of its own."""
+    if run.is_running:  # its Python loader moves on only to a name that sorts later
+        return f"events.out.tfevents.{time.time():017.6f}.logbridge.running"
+    return f"events.out.tfevents.{run.start_time or 0:010.0f}.logbridge.{mark.get('result', '0')[:8]}"
 
 
 def _tags(run: Run) -> dict[str, str]:

@@ -23,8 +23,10 @@ def append_rows(file: BinaryIO, recent: Run, first: int) -> bool:
     series = {keys.get(name, name): curve for name, curve in recent.series.items()}
     later = {key: curve.take(curve.steps >= first) for key, curve in series.items() if curve.steps[-1] >= first}
     steps, times = row_times(Run(series=later))
-    summary = summary_record(series, {"_step": int(steps[-1]) + shift, "_timestamp": times[-1]}, max(0, times[-1] - start))
-    rows = history_records(later, steps, times, start, shift, WandbMedia(Run()))
+    summary = summary_record(
+        series, {"_step": int(steps[-1]) + shift, "_timestamp": times[-1]}, max(0, times[-1] - start)
+    )
+    rows = history_records(later, steps, times, start, shift, WandbMedia(Run(), set()))
     file.seek(offset)
     file.write(b"".join(framed([*rows, summary], offset)))
     file.truncate()
