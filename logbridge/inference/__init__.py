@@ -38,9 +38,8 @@ def interpret(said: Observations, options: ReadOptions) -> list[Run]:
     templates, copies = templates_of(said, options)
     runs = _runs(templates, copies, said, options, set())
     names = {f"/{name}" for run in runs for name in run.series}
-    if missing := {
-        one for one in options.include if "*" not in one and not any(name.endswith(f"/{one}") for name in names)
-    }:
+    wanted = (one for one in options.include if "*" not in one)
+    if missing := {one for one in wanted if not any(name.endswith(f"/{one}") for name in names)}:
         runs = _runs(templates, copies, said, options, missing)
     if not runs:
         refuse(said, templates + copies)

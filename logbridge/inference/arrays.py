@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from logbridge.inference.thresholds import SAMPLED
 from logbridge.model.precision import equal
 from logbridge.model.series import Bools, Floats, Ints
 
 START, END = -9, 2**62
 """Positions before and after every row."""
+_ROWS_AT_ONCE = 2**18
 
 
 def moves(values: Floats) -> bool:
@@ -57,7 +57,8 @@ def merged(parts: Iterable[tuple[Ints, Floats | Ints]]) -> tuple[Ints, Floats]:
 
 def merged_ends(parts: list[tuple[Ints, Ints]], starts: Ints) -> tuple[Ints, Ints]:
     """`merged` in windows, with only the ends of each stretch of one value. A stretch also ends at each of `starts`."""
-    edges, found = [START, *np.sort(np.concatenate([at[::SAMPLED] for at, _ in parts]))[256::256], END], []
+    windows, found = 1 + sum(len(at) for at, _ in parts) // _ROWS_AT_ONCE, []
+    edges = np.linspace(START, max(at.max(initial=0) for at, _ in parts) + 1, windows + 1).astype(np.int64)
     for window in pairwise(edges):
         at, values = merged((at[rows], own[rows]) for at, own in parts for rows in [slice(*at.searchsorted(window))])
         is_first = changes(values) | changes(latest(starts, at))

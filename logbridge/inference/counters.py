@@ -40,11 +40,8 @@ def _counted(template: Template, step_from: str | None, known: set[str]) -> Temp
     loops: dict[Column | None, Loop] = dict.fromkeys(counters, "other")
     if epoch:  # `round 2 epoch 5`
         loops |= {one: "outer" for one in counters if one.slot < epoch.slot and _is_inside(epoch, one)}
-    inner = [
-        one
-        for one in counters
-        if one is not epoch and loops[one] != "outer" and not (epoch and one.counter_word == "epoch")
-    ]
+    inside = (one for one in counters if one is not epoch and loops[one] != "outer")
+    inner = [one for one in inside if not (epoch and one.counter_word == "epoch")]
     chosen = next((one for one in whole if one.name == step_from), None)
     loops |= {chosen or min(inner, key=_drawbacks, default=None): "step", epoch: "epoch"}
     found = {

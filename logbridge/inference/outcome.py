@@ -77,9 +77,8 @@ def _is_at_end(counter: Column | None, last: int, params: dict[str, Any], names:
 
 
 def _first_nonfinite(series: dict[str, Series]) -> Note | None:
-    firsts = {
-        name: one.take(bad) for name, one in series.items() if len(bad := np.flatnonzero(~np.isfinite(one.values))[:1])
-    }
+    nonfinite = ((name, np.flatnonzero(~np.isfinite(one.values))[:1]) for name, one in series.items())
+    firsts = {name: series[name].take(row) for name, row in nonfinite if len(row)}
     if not firsts:
         return None
     step = min(int(point.steps[0]) for point in firsts.values())

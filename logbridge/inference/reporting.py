@@ -65,9 +65,8 @@ def notices_of(run: Run, named: dict[str, Curve], numbered: list[str], moved: in
 def left_out(decided: list[Decided], plan: Plan) -> list[Notice]:
     """For the lines that recur with changing numbers and gave no curve, and the numbers that a guess left out."""
     unread = [one for one in decided if not one.metrics and one.evidence[0].line not in ("preamble", "copy")]
-    names = [
-        *{one.name: 0 for one in plan.columns if one.rule in _GUESSES and one.rows >= RECURS and one.evidence["varies"]}
-    ]
+    guesses = (one for one in plan.columns if one.rule in _GUESSES and one.rows >= RECURS)
+    names = list(dict.fromkeys(one.name for one in guesses if one.evidence["varies"]))
     message = f"numbers that seem to measure nothing: {', '.join(names[:_MOST_LISTED])}; inspect --why says why"
     guessed = [Notice("dropped", message, count=len(names), code="left-out-columns")] if names else []
     return _unread([one.placed.template for one in unread if _is_missed(one.placed.template)]) + guessed

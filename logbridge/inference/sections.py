@@ -4,6 +4,9 @@ A line that names a split, such as `Validating...`, opens a section. The section
 another split is named or a training line returns.
 """
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from logbridge.inference.arrays import END, START, changes, falls, latest, merged, positions_of, share
@@ -39,11 +42,12 @@ def in_sections(templates: list[Template]) -> list[Template]:
     signs += [(epoch_changes(templates) - 1, 0, False), *((_new_steps(one, main) - 1, 0, False) for one in templates)]
     trained = (main or unmarked[0]).positions
     sections = _Sections(signs, trained)
-    results = {rank: positions_of(o.positions for o in scored if o.rank == rank) for rank in {o.rank for o in unmarked}}
-    splits = {one: _answers(one, sections, results[one.rank]) for one in unmarked if _is_shared(one, main, sections)}
-    signs += [(one.positions[splits[one] == 0], 0, False) for one in scored if one in splits]
-    sections = _Sections(signs, trained)
-    splits = {one: sections.splits[latest(sections.starts, one.positions)] for one in unmarked} | splits
+    results = cache(lambda rank: positions_of(one.positions for one in scored if one.rank == rank))
+    splits = {one: _answers(one, sections, results) for one in unmarked if _is_shared(one, main, sections)}
+    if rest := [one for one in unmarked if one not in splits]:
+        signs += [(one.positions[splits[one] == 0], 0, False) for one in scored if one in splits]
+        sections = _Sections(signs, trained)
+        splits |= {one: sections.splits[latest(sections.starts, one.positions)] for one in rest}
     stated = {(c.split, c.base) for one in templates if not _is_pass(one) for c in one.measures if not c.echo}
     return [part for one in templates for part in (_parted(one, splits[one], stated) if one in splits else [one])]
 
@@ -99,13 +103,11 @@ def _is_shared(template: Template, main: Template | None, sections: _Sections) -
         return False  # each row has a banner to itself
     rises = np.diff(step.values) > 0
     is_variant = main and main.step and main.step.name == step.name and template.bases & main.bases
-    return bool(
-        (main and is_variant and template.counts_like(main))
-        or (rises[crosses].all() and share(rises & ~crosses) > 1 / 3)
-    )
+    runs_on = rises[crosses].all() and share(rises & ~crosses) > 1 / 3
+    return bool(runs_on or (main and is_variant and template.counts_like(main)))
 
 
-def _answers(template: Template, sections: _Sections, results: Ints) -> Ints:
+def _answers(template: Template, sections: _Sections, results_of: Callable[[int | None], Ints]) -> Ints:
     """Each row's split, where training and evaluation print the same line, such as `loss: 0.5`.
 
     After `Validating...`, only the first such line, or the loop that it starts, is validation.
@@ -115,8 +117,11 @@ def _answers(template: Template, sections: _Sections, results: Ints) -> Ints:
     follows = is_first.all() and (template.positions - sections.starts[at] <= NEXT_LINE).all()
     if template.step is None and follows and len(template) > RECURS and changes(splits).all():
         return splits  # `acc` stands under `train loss`, and again under `val loss`
+    if not splits[~sections.has_results[at]].any():
+        return np.broadcast_to(np.int64(0), len(at))  # no banner waits for an answer
     firsts, group, section = np.flatnonzero(is_first), np.cumsum(is_first) - 1, at[is_first]
-    answers = np.searchsorted(results, template.positions[firsts]) == np.searchsorted(results, sections.starts[section])
+    results = results_of(template.rank)
+    answers = results.searchsorted(template.positions[firsts]) == results.searchsorted(sections.starts[section])
     if template.step:
         # A counter that goes on from before the banner is training's. One that falls is a pass, until it falls again.
         change = np.diff(template.step.values, prepend=-np.inf)
@@ -140,8 +145,8 @@ def _parted(template: Template, splits: Ints, stated: set[tuple[str | None, str]
     results = [one.base for one in template.measures if one.word == "result" and not template.step]
     rivals = [(), ("val", "eval"), ("test", "eval"), _SPLITS[1:]]
     splits = splits * np.array([not any((a, b) in stated for a in some for b in results) for some in rivals])[splits]
-    parts = (template.take(splits == number).marked(_SPLITS[number]) for number in np.unique(splits).tolist())
-    return list(parts) if splits.any() else [template]
+    found = np.unique(splits).tolist() if splits.any() else []
+    return [template.take(splits == number).marked(_SPLITS[number]) for number in found] or [template]
 
 
 def with_unmarked_passes(templates: list[Template]) -> list[Template]:

@@ -24,9 +24,8 @@ def between(stated: Sequence[_Stated], start: int, end: int) -> list[_Stated]:
 
 def reports_progress(template: Template) -> bool:
     """Whether lines recur with a counter or a changing result. `epochs: 20` may rise from launch to launch too."""
-    if len(template) >= RECURS and any(
-        one.moves and one.base not in ("epochs", "steps", "iterations") for one in template.counters
-    ):
+    counters = (one for one in template.counters if one.base not in ("epochs", "steps", "iterations"))
+    if len(template) >= RECURS and any(one.moves for one in counters):
         return template.has_score or not template.measures
     return any(one.moves and (template.rank or (len(template) > BLOCK and one.is_result)) for one in template.measures)
 

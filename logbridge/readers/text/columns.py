@@ -27,7 +27,7 @@ class Columns:
             return
         for at, (held, column) in enumerate(zip(self._columns, columns, strict=True)):
             if len(held) < self._length:
-                self._columns[at] = _roomier(held[:start], 2 * self._length)
+                self._columns[at] = _roomier(held[:start], self._length)
             self._columns[at][start : self._length] = column
 
     def add_zeros(self, dtype: type[np.generic]) -> None:
@@ -58,7 +58,9 @@ class Columns:
 def _roomier(column: Column, length: int) -> Column:
     """Mapped memory counts only once it is written, and is given back when it is outgrown. The heap's is not."""
     size = length * column.itemsize
-    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY) if size >= _SMALLEST_MAPPED else bytearray(size)
-    roomier: Column = np.frombuffer(memory, column.dtype)
+    if size < _SMALLEST_MAPPED:
+        roomier = np.empty(length + length // 8, column.dtype)
+    else:
+        roomier = np.frombuffer(mmap.mmap(-1, 2 * size, access=mmap.ACCESS_COPY), column.dtype)
     roomier[: len(column)] = column
     return roomier
