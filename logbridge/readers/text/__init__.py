@@ -1,9 +1,10 @@
 """The general text reader, which works out a log's own line shapes.
 
 1. `clean` makes plain lines, and `numbers` masks them into templates, which `notation` turns into text.
-2. `templates` remembers them, once `changing` has blanked out ids, file names and sentences.
+2. `templates` remembers them, once `changing` and `prose` have blanked out ids, file names and sentences.
 3. `shapes` reads each once: `prefixes`, `stamps`, `bars`, `frameworks`, `marks`, `rewrites`, then `tables` or `pairs`.
-4. `scan` gathers each kind of line's numbers as columns, and `records` and `blocks` name what depends on other lines.
+4. `scan` gathers each kind of line's numbers, through a `backlog`, as `columns`. `records` and `blocks` name what
+   depends on other lines.
 5. `params` reads settings from the text that was kept.
 
 What is known of a framework is a profile in `logbridge.knowledge`.
