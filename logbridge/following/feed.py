@@ -8,7 +8,6 @@ from pathlib import Path
 from logbridge.following.curves import Curves, without_open_line
 from logbridge.following.live import LiveRun
 from logbridge.following.log import GrowingLog
-from logbridge.model.errors import DestinationError
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.source import Source
@@ -45,7 +44,7 @@ class Feed:
         try:
             if points is not None and len(runs) == 1 and runs[0].append(log, points):
                 return
-        except DestinationError as error:
+        except Exception as error:  # an import may do better, and following has to go on
             self.failed(str(error))
         for run in runs:
             run.is_behind = True

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logbridge.following.curves import Curves, extended, links
+from logbridge.following.curves import Curves, Link, extended, links
 from logbridge.following.log import GrowingLog
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.sync.destination import Destination
 from logbridge.sync.receipt import Entry
+from logbridge.transform.masking import mask_text
 
 _RECENT = 200  # points of each curve
 
@@ -46,6 +47,7 @@ class LiveRun:
 
     def append(self, log: GrowingLog, found: Curves) -> bool:
         """False if the log's new points cannot simply be added to the stored run."""
+        self._link_new(log, found)
         own = {name: link for name, link in self._links.items() if link.key[0] is log and link.key[1] in found}
         others = found.keys() - {link.key[1] for link in own.values()}
         # Where several files record a training, the run leaves out the curves that a better file has too.
@@ -64,6 +66,12 @@ class LiveRun:
                 return False
         self._run.series = extended(self._run.series, points, _RECENT)
         return True
+
+    def _link_new(self, log: GrowingLog, found: Curves) -> None:
+        """Where the run is the log's curves just as they are read, a new curve is one more of them."""
+        if self._is_one_file and all(link == Link((log, name), 0) for name, link in self._links.items()):
+            new = (name for name in found if name not in self._run.series and mask_text(name) == name)
+            self._links |= {name: Link((log, name), 0) for name in new}
 
 
 def _timed(points: Curves) -> Curves:

@@ -106,7 +106,7 @@ class Writer(ABC):
         return self.write(run, mark, attachments, stored)
 
     def append(self, stored: Stored, points: dict[str, Series], recent: Run) -> bool:
-        """Add points to the ends of a running run's curves. False if it has to be written whole instead.
+        """Add points to the ends of a running run's curves, or as new ones. False if it has to be written whole.
 
         `recent` has the run's name, the last point of each curve, and every point from the first new step on.
         """

@@ -40,14 +40,14 @@ def test_points_arrive_in_one_run_which_ends_as_a_conversion_does(tmp_path, to):
     job.step()
     job.print("Namespace(lr=0.1)\nLoading the data\n")
     assert job.stored() == []
-    job.print(lines(1, 25))
+    job.print(lines(1, 5))
     [first], imports = job.stored(), job.imports
-    for step in range(26, 45):
+    for step in range(6, 25):
         loss, _, validation = lines(step, step).partition("\n")
         job.print(loss + "\n")
         job.print(validation)  # at a step that is written already
         assert job.steps() == [upto(step)]
-    assert job.steps("val/accuracy") == [[10, 20, 30, 40]]
+    assert job.steps("val/accuracy") == [[10, 20]]
     assert job.imports == imports or to == "jsonl"
     job.print("Training finished\n")
     job.finish()
@@ -77,13 +77,22 @@ def test_a_log_cut_at_any_bytes_ends_as_a_conversion_does(log, cuts, to):
         assert found == wanted
 
 
+@pytest.mark.parametrize("to", TRACKERS)
+def test_a_new_curve_gets_a_name_that_the_tracker_takes(tmp_path, to):
+    job = Job(tmp_path, to)
+    job.print(lines(1, 5))
+    for step in (6, 7, 8):
+        job.print(lines(step, step) + f"test acc@1: 0.{step}1\n")
+    assert job.steps("test/acc@1") == [[6, 7, 8]]
+    job.finish()
+
+
 def test_tensorboards_python_loader_keeps_up(job):
     from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-    job.path.write_text(lines(1, 3))
-    job.convert(job.path)
+    job.print(lines(1, 3))
     loader = EventAccumulator(job.stored()[0].location).Reload()
-    for first, last in ((4, 5), (6, 7), (8, 12), (13, 14)):  # the first validation has the run written again
+    for first, last in ((4, 5), (6, 7), (8, 12), (13, 14)):
         job.print(lines(first, last))
         assert [one.step for one in loader.Reload().Tensors("train/loss")] == upto(last)
 

@@ -83,8 +83,8 @@ class TensorBoardWriter(FolderWriter):
 
 def _event_file(run: Run, mark: dict[str, str]) -> str:
     """A running TensorBoard never rereads a file, so each version of a run has a file name of its own."""
-    if run.is_running:  # its Python loader moves on only to a name that sorts later
-        return f"events.out.tfevents.{time.time():017.6f}.logbridge.running"
+    if run.is_running:  # points are added to it, so the same result does not mean the same file
+        return "events.out.tfevents.{}.running.{:09}".format(*divmod(time.time_ns(), 10**9))
     return f"events.out.tfevents.{run.start_time or 0:010.0f}.logbridge.{mark.get('result', '0')[:8]}"
 
 

@@ -35,10 +35,6 @@ def fits_hparams_tab(run: Run) -> bool:
 def opening_records(run: Run) -> Iterator[bytes]:
     start = run.start_time or 0
     yield frame(Event(wall_time=start, file_version="brain.Event:2").SerializeToString())
-    if run.is_running:
-        # The Python loader then forgets the run's earlier file. It takes only a second start for a restart.
-        first = min([0, *(int(curve.steps[0]) for curve in run.series.values())])
-        yield 2 * frame(Event(wall_time=start, step=first, session_log={"status": "START"}).SerializeToString())
     facts = {
         name: getattr(run, name) for name in ("name", "status", "start_time", "end_time", "params", "tags", "group")
     }

@@ -11,16 +11,17 @@ from logbridge.codecs.wandb import BLOCK_BYTES, framed, read_records, record_typ
 from logbridge.model.run import Run
 from logbridge.writers.wandb.history import history_records, row_times
 from logbridge.writers.wandb.media import WandbMedia
-from logbridge.writers.wandb.records import summary_record
+from logbridge.writers.wandb.records import summary_record, unreserved
 
 
 def append_rows(file: BinaryIO, recent: Run, first: int) -> bool:
     """`recent` has every point from step `first` on, but no media, so rows that may hold some are left alone."""
     about = json.loads(record_type().FromString(next(read_records(file))).run.logbridge)
     keys, shift, start = {name: key for key, name in about["curves"].items()}, about["step_shift"], about["start_time"]
-    if "media" in about or first + shift < 0 or (offset := _offset_of_row(file, first + shift)) is None:
-        return False
     series = {keys.get(name, name): curve for name, curve in recent.series.items()}
+    is_misnamed = len(series) < len(recent.series) or any(unreserved(key) != key for key in series)
+    if is_misnamed or "media" in about or first + shift < 0 or (offset := _offset_of_row(file, first + shift)) is None:
+        return False
     later = {key: curve.take(curve.steps >= first) for key, curve in series.items() if curve.steps[-1] >= first}
     steps, times = row_times(Run(series=later))
     summary = summary_record(
