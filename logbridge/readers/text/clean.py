@@ -89,9 +89,9 @@ def clean(data: bytes, line: int, habits: Habits) -> tuple[Batch, int]:
     """The batch of some terminated lines, and the number of the line after them."""
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
-    if b"[0m" in data:
+    if b"[" in data and b"[0m" in data:  # one byte is far quicker to look for
         data = _PASTED_ESCAPE.sub(b"", data)
-    if b"^[[" in data:
+    if b"^" in data:
         data = _TYPED_KEY.sub(b"", data)
     if any(control in data for control in _CONTROLS):
         data = data.translate(None, _CONTROLS)

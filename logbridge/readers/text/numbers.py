@@ -50,7 +50,7 @@ class _Runs:
         edges = np.flatnonzero(is_digit[1:] != is_digit[:-1])
         self.starts, self.ends = edges[0::2] + 1, edges[1::2] + 1
         self.lengths = np.minimum(self.ends - self.starts, 9).astype(np.uint8)
-        self.before = codes.take(self.starts - 1)
+        self.before = codes.take(edges[0::2])
         self.second_before = codes.take(self.starts - 2)
         self.adjoins = self.second_before - np.uint8(_ZERO) < 10
         """One character parts the run from the one before."""
@@ -91,13 +91,14 @@ class _Runs:
     def templates(self) -> list[bytes]:
         """Every byte of a number but one becomes a digit, and the digits are then deleted."""
         marked = self.codes.copy()
-        marked[self.starts - 1] = np.where(self.continues, np.uint8(_ZERO), self.before)
-        marked[self.starts[self.is_exponent & ~self.adjoins] - 2] = _ZERO
+        marked[self.starts.compress(self.continues) - 1] = _ZERO
+        marked[self.starts.compress(self.is_exponent & ~self.adjoins) - 2] = _ZERO
         marked[self.starts[np.concatenate([self.bare_points, self.signed])] - 1] = _ZERO
         marked[self.starts[self.signed_points] - 2] = _ZERO
         is_decimal = self.is_fraction | self.is_exponent
         is_decimal[self.bare_points] = True
-        marked[self.starts] = np.where(_next(self.continues), np.uint8(_ZERO), is_decimal + np.uint8(WHOLE[0]))
+        lasts = np.flatnonzero(~_next(self.continues))
+        marked[self.starts.take(lasts)] = is_decimal.take(lasts) + np.uint8(WHOLE[0])
         return marked[8:-8].tobytes().translate(None, b"0123456789").split(b"\n")
 
     def values(self) -> Floats:
@@ -150,12 +151,12 @@ def _is_sign(codes: NDArray[np.uint8]) -> Bools:
 
 
 def _previous(column: _Array) -> _Array:
-    shifted: _Array = np.zeros_like(column)
-    shifted[1:] = column[:-1]
+    shifted: _Array = np.empty_like(column)
+    shifted[:1], shifted[1:] = 0, column[:-1]
     return shifted
 
 
 def _next(column: _Array) -> _Array:
-    shifted: _Array = np.zeros_like(column)
-    shifted[:-1] = column[1:]
+    shifted: _Array = np.empty_like(column)
+    shifted[:-1], shifted[-1:] = column[1:], 0
     return shifted
