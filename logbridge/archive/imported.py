@@ -8,6 +8,7 @@ from logbridge.archive.report import Row
 from logbridge.archive.tasks import Job, Work
 from logbridge.model.errors import SourceError
 from logbridge.model.source import Source
+from logbridge.sources.layout import is_settings, path_of
 from logbridge.sync.destination import Destination
 from logbridge.sync.files import origin_of, stamp_of
 from logbridge.sync.reasons import kept_notice
@@ -43,9 +44,11 @@ class Imported:
 
     def read_with(self, files: Iterable[Source], archive: Mapping[str, Source]) -> dict[str, Source]:
         """The files of the archive that an earlier import read into one run with any of these, by origin."""
-        own = set(map(origin_of, files))
-        entries = (entry for index in self._indexes.values() for origin in own for entry in index.at(origin))
-        origins = {record.origin for entry in entries for record in entry.receipt.records} - own
+        own = {origin_of(file): file for file in files}
+        # Thousands of runs may share a settings file, which makes none of them a part of another.
+        logs = [origin for origin, file in own.items() if not is_settings(path_of(file))] or own
+        entries = (entry for index in self._indexes.values() for origin in logs for entry in index.at(origin))
+        origins = {record.origin for entry in entries for record in entry.receipt.records} - own.keys()
         return {origin: archive[origin] for origin in origins if origin in archive}
 
 

@@ -1,7 +1,8 @@
 """A short stand-in for a run's points, by which the run can be recognised after it has grown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from logbridge.model.digests import columns_digest, digest
 from logbridge.model.series import Series
@@ -46,6 +47,12 @@ class Outline:
     def begins(self, series: dict[str, Series]) -> bool:
         """Whether each listed curve is the start of the curve of its name in `series`."""
         return _points_digest(series, self.lengths) == self.points_digest
+
+
+def starts_of(series: dict[str, Series]) -> Callable[[Outline], bool]:
+    """`Outline.begins` for many outlines: the points are hashed once for all that have the same lengths."""
+    digest_of = cache(lambda lengths: _points_digest(series, dict(lengths)))
+    return lambda outline: digest_of(tuple(outline.lengths.items())) == outline.points_digest
 
 
 @lru_cache(maxsize=4096)

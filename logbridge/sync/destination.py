@@ -37,6 +37,7 @@ class Destination:
         self.writer.dry_run = dry_run
         self.delivered: list[Stored] = []
         self._projects = {options.project: self}
+        self._receipts: dict[str, tuple[dict[str, str], Receipt]] = {}
         self._last_read: tuple[tuple[str, str], Contents | None] | None = None
 
     @contextmanager
@@ -73,7 +74,7 @@ class Destination:
 
     def entries(self, run_id: str | None = None) -> list[Entry]:
         with self.guarded():
-            return [Entry.of(stored) for stored in self.writer.stored(run_id)]
+            return [*map(Entry.of if run_id is None else self._entry, self.writer.stored(run_id))]
 
     @cached_property
     def index(self) -> Index:
@@ -134,6 +135,13 @@ class Destination:
             self.writer.hand_over(now, stored)
             self.writer.remove(now)
         return stored
+
+    def _entry(self, stored: Stored) -> Entry:
+        """A mark is parsed once, since each log of a sweep that begins alike meets those of all the others."""
+        known = self._receipts.get(stored.location)
+        if not known or known[0] != stored.mark:
+            known = self._receipts[stored.location] = dict(stored.mark), Receipt.parse(stored.mark)
+        return Entry(stored, known[1])
 
     def _contents(self, entry: Entry) -> Contents | None:
         if entry.stored.complete or entry.stored.damaged or entry.stored.deleted:

@@ -20,8 +20,7 @@ class Index:
 
     def add(self, entry: Entry) -> None:
         receipt = entry.receipt
-        of_files = (one for record in receipt.records for one in (record.origin, record.hash))
-        for one in {receipt.stamp, receipt.content, *of_files} - {""}:
+        for one in {receipt.stamp, receipt.content, *receipt.file_hashes} - {""}:
             self._by_hash[one].append(entry)
         self._copies[receipt.key] += 1
         self._lengths.add(receipt.main.length)

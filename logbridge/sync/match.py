@@ -12,6 +12,7 @@ import numpy as np
 
 from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError, SourceError
+from logbridge.model.outline import starts_of
 from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sources.layout import is_settings, path_of, stem
@@ -21,6 +22,7 @@ from logbridge.sync.files import (
     FileRecord,
     content_of_records,
     files_of,
+    hash_of,
     hash_starts,
     lost_files,
     origin_of,
@@ -68,25 +70,25 @@ class Matcher:
         related = self.destination.related_ids(logs) | self.request.earlier_ids
         found = self._entries(related - run.identity.siblings | {run.id})
         family = [one for one in found if one.receipt.id == run.id]
-        for file in files if len(found) > 1 else ():
-            with suppress(SourceError):
-                hash_starts(file, (one.receipt.main.length for one in found))
-        same_file = [one for one in found if one.receipt.main.length and any(map(one.receipt.main.begins, files))]
-        same_points = [one for one in family if _has_same_points(run, one.receipt)]
-        alike = [one for one in found if (one in same_file or one in same_points) and self._fits(run, new, one)]
-        own = [one for one in alike if one in family]
-        reread = [one for one in alike if one not in family and self._heir_of(one, run) is run]
+        begun = set(map(id, [*_with_same_file(files, found), *_with_same_points(run, family)]))
+        alike = [one for one in found if id(one) in begun and self._fits(run, new, one)]
+        own = [one for one in alike if one.receipt.id == run.id]
+        reread = [one for one in alike if one.receipt.id != run.id and self._heir_of(one, run) is run]
+        began_as_it = [one for one in family if _began_as(one, run)]
         entry = (
             max(own, key=lambda one: _closeness(one, new), default=None)
             or min(reread, key=lambda one: (one.stored.deleted, one.receipt.part), default=None)
-            or next((one for one in family if self._was_joined(run, one)), None)
+            or next((one for one in began_as_it if self._was_joined(run, one)), None)
         )
-        if not entry and (grown := next((one for one in family if self._has_outgrown(run, new, one)), None)):
+        if not entry and (grown := next((one for one in began_as_it if self._has_outgrown(run, new, one)), None)):
             return Match(grown, is_outgrown=True)
         if not entry:
             # What is left of a stored run can fall apart into several, which then all are that run.
             apart = {one.id for one in self.runs if one.id in related and set(one.files).isdisjoint(run.files)}
             wholes = [*found, *self._entries(apart & run.identity.siblings)]
+            sought = {value for one in logs for value in (one.origin, one.hash)}
+            if not has_clock(run):  # which alone could tie it to a run of other files
+                wholes = [one for one in wholes if not sought.isdisjoint(one.receipt.file_hashes)]
             entry = next((one for one in wholes if self._is_rest_of(run, new, logs, one)), None)
         if not entry:
             return Match(taken_keys=frozenset(one.receipt.key for one in found))
@@ -127,12 +129,12 @@ class Matcher:
         return not (contents and align(contents.run, run).conflicts)
 
     def _was_joined(self, run: Run, entry: Entry) -> bool:
-        """Whether the stored run is this launch joined with later ones, which are now runs of their own."""
-        return _began_as(entry, run) and not self._lost(run, entry.receipt)
+        """Whether a run that began as this launch was joined with later ones, which are now runs of their own."""
+        return not self._lost(run, entry.receipt)
 
     def _has_outgrown(self, run: Run, new: Receipt, entry: Entry) -> bool:
         old = entry.receipt
-        if not (entry.stored.complete or entry.stored.deleted) or not _began_as(entry, run):
+        if not (entry.stored.complete or entry.stored.deleted):
             return False
         if paths_disagree(new, old) or (len(run.files) > 1 and new.params != old.params):
             return False
@@ -211,12 +213,29 @@ def _gives_content(old: Receipt, sources: list[Source]) -> bool:
     return False
 
 
-def _has_same_points(run: Run, old: Receipt) -> bool:
-    """For a stored run with the run's id. A text log is known by its bytes alone."""
+def _with_same_file(files: list[Source], entries: list[Entry]) -> list[Entry]:
+    """Those whose main file one of these files is, or begins with.
+
+    The logs of a sweep may all begin alike and so meet thousands of entries. A file is hashed once for each length.
+    """
+    lengths = {one.receipt.main.length for one in entries} - {0}
+    starts = set()
+    for file in files if lengths else ():
+        starts.add(FileRecord.of(file).hash)
+        with suppress(SourceError):
+            hash_starts(file, lengths)
+            size = hash_of(file)[0]
+            starts |= {hash_of(file, length)[1] for length in lengths if length < size}
+    return [one for one in entries if one.receipt.main.length and one.receipt.main.hash in starts]
+
+
+def _with_same_points(run: Run, family: list[Entry]) -> list[Entry]:
+    """Those whose points the run begins with. A text log is known by its bytes alone."""
     assert run.identity
     if run.identity.basis != "points":
-        return run.identity.basis == "id"
-    return (old.points_as_read or old.points).begins(run.identity.series)
+        return family if run.identity.basis == "id" else []
+    begins_run = starts_of(run.identity.series)
+    return [one for one in family if begins_run(one.receipt.points_as_read or one.receipt.points)]
 
 
 def _closeness(entry: Entry, new: Receipt) -> tuple[bool, bool, bool, bool, int]:
@@ -226,7 +245,8 @@ def _closeness(entry: Entry, new: Receipt) -> tuple[bool, bool, bool, bool, int]
 
 
 def _began_as(entry: Entry, run: Run) -> bool:
-    return any(short_hash(FileRecord.of(file).hash) in entry.receipt.earlier for file in files_of(run)[:1])
+    earlier = entry.receipt.earlier
+    return bool(earlier) and any(short_hash(FileRecord.of(file).hash) in earlier for file in files_of(run)[:1])
 
 
 @np.errstate(over="ignore")

@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -154,6 +154,11 @@ class Receipt:
         """The main file, and all the others."""
         return (self.main, *(self.files or ())) if self.main.hash else ()
 
+    @cached_property
+    def file_hashes(self) -> tuple[str, ...]:
+        """Of each file's place, and of its bytes."""
+        return tuple(value for record in self.records for value in (record.origin, record.hash))
+
     @property
     def is_still_there(self) -> bool:
         """Whether the main file is where it was, as it was or longer."""
@@ -183,12 +188,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, stored: Stored) -> "Entry":
-        return cls(stored, _parsed(tuple(stored.mark.items())))
-
-
-@lru_cache(maxsize=8192)  # each log of a sweep that begins alike meets the marks of all the others
-def _parsed(mark: tuple[tuple[str, str], ...]) -> Receipt:
-    return Receipt.parse(dict(mark))
+        return cls(stored, Receipt.parse(stored.mark))
 
 
 @cache

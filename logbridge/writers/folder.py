@@ -6,10 +6,10 @@ Everything but the runs themselves is in `<root>/.logbridge/<kind>/`.
 import os
 import shutil
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO, ClassVar
@@ -156,6 +156,12 @@ class FolderWriter(Writer):
     def _records(self) -> Records:
         return Records(self.root, self.state_folder, bool(self.suffix), self._is_attachment)
 
+    @cached_property
+    def _location(self) -> Callable[[str], str]:
+        """Joining paths would be most of the work of listing a large family of runs."""
+        root = self.root
+        return cache(lambda place: str(root / place))
+
     @property
     def _places_lock(self) -> AbstractContextManager[None]:
         return lock_in(self.state_folder / "locks" / "places", "")
@@ -165,7 +171,7 @@ class FolderWriter(Writer):
         return inner.startswith(self.attachments_folder) and "/" not in name and not self.is_main_file(inner)
 
     def _stored(self, record: Record) -> Stored:
-        return Stored(str(self.root / record.place), record.name, record.mark, record.complete, damaged=record.damaged)
+        return Stored(self._location(record.place), record.name, record.mark, record.complete, damaged=record.damaged)
 
     def _own_files(self, stored: Stored) -> dict[str, Path]:
         """Those that are still there, by their paths in the run's folder."""

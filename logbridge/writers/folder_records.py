@@ -50,7 +50,7 @@ class Records:
 
     def __init__(self, root: Path, state: Path, single_files: bool, is_attachment: Callable[[str], object]) -> None:
         self._root, self._state, self._single_files, self._is_attachment = root, state, single_files, is_attachment
-        self._known: dict[tuple[str, int, int], list[Record]] = {}
+        self._known: dict[tuple[str, int, int], Record | None] = {}
 
     def find(self, run_id: str | None) -> list[Record]:
         families = _listing(self._state / "runs") if run_id is None else [self._family(run_id)]
@@ -98,11 +98,14 @@ class Records:
         files = _listing(family)
         known = self._known if len(files) > _LARGE_FAMILY else {}
         for file in files:
-            with suppress(FileNotFoundError):
+            try:
                 version = (file.path, file.inode(), file.stat().st_mtime_ns)
-                if version not in known:
-                    known[version] = [record] if (record := self._load(Path(file))) else []
-                yield from known[version]
+            except FileNotFoundError:
+                continue
+            if version not in known:
+                known[version] = self._load(Path(file))
+            if record := known[version]:
+                yield record
 
     def _load(self, file: Path) -> Record | None:
         """The record, unless its run is gone. An attachment or a single file that a person has edited is theirs."""
