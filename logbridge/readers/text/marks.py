@@ -104,13 +104,14 @@ def is_heading(text: str) -> bool:
 
 def banner_of(text: str) -> str | None:
     """The split whose phase a line opens."""
-    if len(text.strip(" =-*#")) > _LONGEST_BANNER or not (split := split_in(text)):
+    if len(text.strip(" =-*#")) > _LONGEST_BANNER:
         return None
-    names_both = len({SPLITS[word] == "train" for word in words(text) if word in SPLITS}) > 1
-    if names_both or regex(_NOT_A_BANNER).search(text):
+    is_training = {SPLITS[word] == "train" for word in words(text) if word in SPLITS}
+    if len(is_training) != 1:
         return None
     is_framed = regex(r"^ *([-=*#~>])\1\1.*\1\1\1 *$").search(text)
     is_terse = len(re.findall(r"\w+", text)) <= (8 if is_framed else 4) and (
         is_heading(text) or not regex(_SETTING).search(text)
     )
-    return split if is_terse or regex(_BANNER).search(text) else None
+    is_banner = (is_terse or regex(_BANNER).search(text)) and not regex(_NOT_A_BANNER).search(text)
+    return split_in(text) if is_banner else None

@@ -6,8 +6,9 @@ unless it tells of an event or a phase, could head a table, or is known to a fra
 
 import re
 from collections.abc import Callable
+from itertools import filterfalse
 
-from logbridge.knowledge.vocabulary import counter_word, has_word, is_result, is_score, split_in
+from logbridge.knowledge.vocabulary import counter_word, is_result, is_score, split_in
 from logbridge.readers.text.changing import BLANK
 from logbridge.readers.text.frameworks import Frameworks
 from logbridge.readers.text.marks import banner_of, mark_patterns
@@ -19,6 +20,7 @@ _FEWEST_WORDS = 4
 _MOST_WORDS = 100_000  # remembered at once
 # Words with no number or setting among them, after what may be a logger's prefix.
 _SENTENCE = re.compile(rb"(|.*[\x01\x02\x04:=|\]]\S* +(?:(?:[A-Z]{2,}|-) +)*)([^\x01\x02\x04:=|\]]+)")
+_NON_FINITE = re.compile(r"(?i)\b(?:nan|inf(?:inity)?)\b")
 _Check = Callable[[str], object]
 
 
@@ -40,9 +42,10 @@ class Prose:
             self._messages.add(hash(template))
         if hash(template) in self._messages:
             return template
-        for word in set(words) - self._plain_words:
-            if any(check(text.decode(errors="replace")) for check in self._checks_for(word)):
-                return template
+        for word in filterfalse(self._plain_words.__contains__, words):
+            for check in self._checks_for(word):
+                if check(text.decode(errors="replace")):
+                    return template
         return prefix + BLANK
 
     def _checks_for(self, printed: bytes) -> list[_Check]:
@@ -64,6 +67,5 @@ class Prose:
 
 def _names_results(text: str) -> bool:
     """As `epoch train loss accuracy` and `the loss is nan` do, and `the loss of the king` does not."""
-    return sum(bool(is_score(word) or counter_word(word)) for word in text.split()) > 1 or has_word(
-        text, ("nan", "inf")
-    )
+    named = [word for word in text.split() if is_score(word) or counter_word(word)]
+    return len(named) > 1 or _NON_FINITE.search(text) is not None
