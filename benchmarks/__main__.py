@@ -12,10 +12,12 @@ import click
 import cpuinfo
 import pytest
 
+from benchmarks import media, rows
 from benchmarks.measure import BenchmarkError, compare
-from benchmarks.rows import MB, ROWS, Bench
+from benchmarks.rows import MB, Bench
 from tests.servers import NO_CALLING_OUT
 
+ROWS = rows.ROWS | media.ROWS
 COLUMNS = ["work", "baseline", "logbridge: time, peak", "baseline: time, peak", "result", "target", "met"]
 
 

@@ -12,6 +12,8 @@ from logbridge.sources.layout import is_settings, path_of, run_folder
 from logbridge.sources.rotated import Concatenated
 from logbridge.sources.run_files import Place, folder_of, list_files
 
+_OF_WANDB = (".wandb", "latest-run", "debug-internal.log")  # in a run's folder, and in the `wandb` folder above it
+
 
 @dataclass(frozen=True)
 class Home:
@@ -51,7 +53,7 @@ def with_artifacts(runs: list[Run], home: Home | None) -> list[Run]:
     (run,) = runs
 
     def enters(path: str, names: set[str]) -> bool:
-        is_tracked = clutter.is_mlflow_store(names) or any(name.endswith(".wandb") for name in names)
+        is_tracked = clutter.is_mlflow_store(names) or any(name.endswith(_OF_WANDB) for name in names)
         is_output = clutter.OWN_RUN in names or (path and (".logbridge" in names or clutter.is_clutter_folder(names)))
         return not (is_tracked or is_output or path in home.others or _is_hidden(path) or clutter.is_clutter(path))
 

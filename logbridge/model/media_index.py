@@ -37,6 +37,8 @@ def add_indexed(run: Run, events: Iterable[Event], files: Mapping[str, Blob]) ->
     missing = 0
     for event in events:
         try:
+            if event["type"] not in ("media", "artifact"):  # a writer may list further files of its own
+                continue
             content = files[event["path"]]
             if "offset" in event:
                 content = content[event["offset"] : event["offset"] + event["size"]]

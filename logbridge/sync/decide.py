@@ -13,7 +13,7 @@ from logbridge.sync.differences import changes, is_only_added, overturned
 from logbridge.sync.files import earlier_hashes, files_of
 from logbridge.sync.keeping import keep, keep_attachments
 from logbridge.sync.match import Match
-from logbridge.sync.media import keep_media
+from logbridge.sync.media import keep_media, remasked
 from logbridge.sync.outcome import Action
 from logbridge.sync.reasons import causes, kept_notice, why_replaced
 from logbridge.sync.receipt import Entry, Receipt, short_hash, with_content
@@ -66,7 +66,10 @@ def decide(
     # Deleting a run's checkpoints changes none of its logs, so its media and artifacts are always compared.
     kept, may_lose = "", old.media not in ("", new.media) and not destination.options.replace
     if may_lose and (contents := destination.contents(entry)):
-        run, kept = keep_media(contents.run, run, has_shrunk=bool(match.lost) and new.settings == old.settings)
+        held = (
+            contents.run if new.labels == old.labels else remasked(contents.run, run, destination.options.keep_secrets)
+        )
+        run, kept = keep_media(held, run, has_shrunk=bool(match.lost) and new.settings == old.settings)
         new = with_content(new, run) if kept else new
     change = _Change(destination, entry, match, run, old, new)
     has_shrunk = match.lost or not old.folder_params.keys() <= new.folder_params.keys()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from logbridge.model.origin import PARENT_TAG, TIME_TAG
+from logbridge.model.origin import ORIGIN_TAG, PARENT_TAG, TIME_TAG
 from logbridge.model.run import SUMMARY_PREFIX, Run
 from logbridge.model.series import Series
 from logbridge.sync.media import lacking, media_changes
@@ -105,7 +105,10 @@ def _of_status(expected: Run, found: Run) -> Iterator[str]:
 
 
 def _of_structure(expected: Run, found: Run) -> Iterator[str]:
-    if expected.group and expected.group != found.group:
+    """What a tracker stated. A group that reading found is named otherwise by each command."""
+    if ORIGIN_TAG not in expected.tags or ORIGIN_TAG not in found.tags:
+        return
+    if expected.group != found.group:
         yield f"group is {found.group}, not {expected.group}"
     for name, value in expected.tags.items():
         if name.startswith((PARENT_TAG, SUMMARY_PREFIX)) and found.tags.get(name) != value:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from logbridge.model.digests import digest
 from logbridge.model.media import Media, counted
 from logbridge.model.run import Run
+from logbridge.transform.masking import mask_run
 
 
 def media_digest(run: Run) -> str:
@@ -46,6 +47,13 @@ def keep_media(stored: Run, run: Run, has_shrunk: bool) -> tuple[Run, str]:
     media = _not_in(stored.media, run.media, _identity if has_shrunk else lambda one: one.content.digest)
     artifacts = {path: content for path, content in stored.artifacts.items() if path not in run.artifacts}
     return replace(run, media=media + run.media, artifacts=artifacts | run.artifacts), counted(media, len(artifacts))
+
+
+def remasked(stored: Run, run: Run, keep_secrets: bool) -> Run:
+    """A stored run for `keep_media`, if `--keep-secrets` may have changed: the same text then has other bytes."""
+    given = {(one.name, one.step) for one in run.media}
+    rest = Run(media=[one for one in stored.media if (one.name, one.step) not in given], artifacts=stored.artifacts)
+    return rest if keep_secrets else mask_run(rest)
 
 
 def _identity(media: Media) -> tuple[Hashable, ...]:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from logbridge.writers.base import Stored
 
 DAYS_KEPT = 30
 COPIES_KEPT = 10  # of each run, so that importing a growing log every minute does not fill the disk
-_BLOCK = 2**20
+_BLOCK, _SAMPLE = 2**20, 2**14
 
 
 @dataclass(frozen=True)
@@ -136,11 +137,20 @@ def _write(path: Path, about: dict[str, Any], members: Iterable[Iterable[bytes]]
         with zipfile.ZipFile(part, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr("about.json", json.dumps(about))
             for number, blocks in enumerate(members):
+                rest = iter(blocks)
+                first = next(rest, b"")
+                archive.compression = zipfile.ZIP_STORED if _is_packed(first) else zipfile.ZIP_DEFLATED
                 with archive.open(str(number), "w", force_zip64=True) as member:
-                    member.writelines(blocks)
+                    member.writelines(chain([first], rest))
         part.replace(path)
     finally:
         part.unlink(missing_ok=True)
+
+
+def _is_packed(block: bytes) -> bool:
+    """Pictures and weights would take long to compress, and gain nothing."""
+    sample = block[-_SAMPLE:]
+    return len(zlib.compress(sample, 1)) > 0.9 * len(sample)
 
 
 def _modified(path: Path) -> float:

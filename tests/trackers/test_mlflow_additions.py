@@ -213,8 +213,8 @@ def interrupt(lab, monkeypatch, at, steps, **options):
 @pytest.mark.parametrize(
     ("options", "at"),
     [
-        ({}, (Store, "attach")),
-        (WITHOUT_ACC, (Store, "attach")),
+        ({}, (Store, "put")),
+        (WITHOUT_ACC, (Store, "put")),
         (WITHOUT_ACC, (MlflowClient, SqliteClient, "set_terminated")),
     ],
     ids=["extension", "replacement", "replacement at its end"],
@@ -258,7 +258,7 @@ def test_a_point_from_before_the_log_s_last_time_is_still_the_person_s(local_lab
 
 
 def test_half_an_attachment_is_not_taken_for_a_person_s_file(local_lab, monkeypatch):
-    interrupt(local_lab, monkeypatch, (Store, "attach"), FIRST)
+    interrupt(local_lab, monkeypatch, (Store, "put"), FIRST)
     local_lab.add_text(*local_lab.ids(), "train.log", "Names")
     local_lab.convert()
     assert local_lab.view(*local_lab.ids())["files"] == {"train.log": local_lab.log.read_text()}

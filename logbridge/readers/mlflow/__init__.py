@@ -39,7 +39,7 @@ class MlflowReader(Reader):
         with reading(source.location):
             try:
                 found = list(_logged_runs(source, address, notices))
-                found = list(map(without_additions, found)) if address.written_by else found
+                found = [_as_written(one, address) for one in found] if address.written_by else found
                 # A parent that logbridge made only stands for the group that its children name.
                 runs = [as_run(logged, address) for logged in found if logged.series or GROUP not in logged.tags]
             except sqlite3.DatabaseError as error:
@@ -61,6 +61,14 @@ class MlflowReader(Reader):
         for run in measured[:1]:
             run.notices += notices
         return iter(measured)
+
+
+def _as_written(logged: LoggedRun, address: Address) -> LoggedRun:
+    if logged.files is None:
+        from logbridge.readers.mlflow.server import written_files
+
+        logged.files = written_files(address, logged.artifact_uri)
+    return without_additions(logged)
 
 
 def _uri(source: Source) -> str:

@@ -33,7 +33,7 @@ def local_files(uri: str, run_id: str, experiment_id: str, beside: Path) -> List
         if os.path.isdir(folder) and Path(os.path.realpath(folder)).name == run_id:  # noqa: PTH112 (never raises)
             return list_files(folder, "artifacts")
     # MLflow makes a run's folder with its first artifact, so a run may rightly have none.
-    is_empty = stated and folders[0].name == run_id and os.path.isdir(beside)  # noqa: PTH112
+    is_empty = stated and folders[0].name == run_id and any(map(os.path.isdir, folders[0].parents[:3]))
     return (
         Listing() if is_empty or (uri.startswith("mlflow-artifacts:") and (beside / "mlartifacts").is_dir()) else None
     )

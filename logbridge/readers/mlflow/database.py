@@ -40,10 +40,10 @@ def database_runs(path: Path, address: Address, beside: Path | None = None) -> I
             run = LoggedRun(run_id, name, experiments[experiment], status, start, end, tags, params)
             for (key,) in database.execute("SELECT DISTINCT key FROM metrics WHERE run_uuid = ?", [run_id]).fetchall():
                 run.series[key] = curve(database.execute(_POINTS, [run_id, key]))
-            run.has_children = run_id in parents
+            run.has_children, run.artifact_uri = run_id in parents, artifacts or ""
             run.parent_name = _name(database, tags[PARENT]) if PARENT in tags else None
             if needs_files(tags, address):
-                run.files = local_files(artifacts or "", run_id, experiment, beside or path.parent)
+                run.files = local_files(run.artifact_uri, run_id, experiment, beside or path.parent)
             if "logged_models" in tables:
                 models = database.execute("SELECT COUNT(*) FROM logged_models WHERE source_run_id = ?", [run_id])
                 (run.models,) = models.fetchone()

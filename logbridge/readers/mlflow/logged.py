@@ -40,6 +40,7 @@ class LoggedRun:
     """What it was converted from, where that is wanted in place of its own address."""
     files: Listing | None = field(default_factory=Listing)
     """Its artifacts. None if they are out of reach."""
+    artifact_uri: str = ""
     models: int = 0
     parent_name: str | None = None
     has_children: bool = False

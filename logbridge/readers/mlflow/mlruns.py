@@ -47,7 +47,7 @@ def folder_runs(folder: Path, address: Address, notices: list[Notice]) -> Iterat
                     run.id in parents,
                     _name(parent, names[key], run.tags.get(PARENT, "")),
                 )
-                run.files = _files(one, about["artifact_uri"]) if needs_files(run.tags, address) else run.files
+                run.files = _files(one, run.artifact_uri) if needs_files(run.tags, address) else run.files
                 yield run
             elif not about and (one / "metrics").is_dir():
                 notices.append(
@@ -83,7 +83,7 @@ def _run(folder: Path, meta: dict[str, Any], experiment: str, models: list[Any],
     run.series = {
         key: curve(_points(text, f"{key} of run {run_id}", notices)) for key, text in _texts(folder / "metrics")
     }
-    run.models = models.count(run_id)
+    run.models, run.artifact_uri = models.count(run_id), meta["artifact_uri"]
     return run
 
 

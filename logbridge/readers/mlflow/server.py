@@ -8,7 +8,7 @@ from typing import Any
 from logbridge.codecs.mlflow.addresses import Address, is_server
 from logbridge.codecs.mlflow.artifacts import Artifacts, RepositoryArtifacts, ServedArtifacts
 from logbridge.codecs.mlflow.client import Tracking
-from logbridge.codecs.mlflow.tags import PARENT, RECORD, unpack
+from logbridge.codecs.mlflow.tags import PARENT
 from logbridge.model.errors import DestinationError, SourceError
 from logbridge.model.series import Series
 from logbridge.readers.mlflow.artifacts import local_files, needs_files
@@ -29,7 +29,7 @@ def server_runs(address: Address) -> Iterator[LoggedRun]:
         for run in runs:
             logged = _logged(tracking, run, names.get(run.info.experiment_id, "Default"))
             if needs_files(logged.tags, address):
-                logged.files = _files(tracking, run)
+                logged.files = None if address.written_by else _files(tracking, run)
             if not address.written_by:
                 logged.has_children = _has_children(tracking, run) if address.run else logged.id in parents
                 logged.parent_name = _name(tracking, logged.tags.get(PARENT), by_id)
@@ -61,19 +61,16 @@ def _logged(tracking: Tracking, run: Any, experiment: str) -> LoggedRun:
     logged = LoggedRun(
         *facts, data.tags, data.params, {key: _history(tracking, info.run_id, key) for key in data.metrics}
     )
+    logged.artifact_uri = info.artifact_uri
     logged.models = len(getattr(getattr(run, "outputs", None), "model_outputs", ()))
     return logged
 
 
 def _files(tracking: Tracking, run: Any) -> Listing | None:
-    """A server is asked for them as its own pages ask, so no other address that it names is ever contacted.
-
-    What logbridge wrote is read the way that it was written.
-    """
+    """A server is asked for them as its own pages ask, so no other address that it names is ever contacted."""
     info = run.info
-    is_own = bool(unpack(RECORD, run.data.tags).get("indexed"))
     with suppress(DestinationError):
-        if is_own or tracking.uri.startswith("databricks"):
+        if tracking.uri.startswith("databricks"):
             artifacts: Artifacts = RepositoryArtifacts(tracking, info.artifact_uri)
         elif is_server(tracking.uri):
             artifacts = ServedArtifacts(tracking, info.run_id)
@@ -81,6 +78,14 @@ def _files(tracking: Tracking, run: Any) -> Listing | None:
             return local_files(info.artifact_uri, info.run_id, info.experiment_id, Path())
         return Listing(artifacts.blobs())
     return None
+
+
+def written_files(address: Address, artifact_uri: str) -> Listing:
+    """Those of a run in a destination, read the way that they were written."""
+    try:
+        return Listing(RepositoryArtifacts(Tracking(address.uri), artifact_uri).blobs())
+    except DestinationError as error:
+        raise SourceError(str(error)) from error
 
 
 def _history(tracking: Tracking, run_id: str, key: str) -> Series:

@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from logbridge.codecs.mlflow.addresses import Address, is_server, run_location
-from logbridge.codecs.mlflow.tags import MARK, NAME, OWN, PARENT, pack, unclamped, unpack
+from logbridge.codecs.mlflow.tags import HEADS, MARK, NAME, OWN, PARENT, pack, unclamped, unpack
 from logbridge.knowledge.shell import command_line
 from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError
@@ -21,7 +21,7 @@ from logbridge.writers.base import Attachment, Stored, Writer, related_values
 from logbridge.writers.mlflow.database import Curves, moment
 from logbridge.writers.mlflow.entities import entities_of
 from logbridge.writers.mlflow.handing_over import hand_over_children, hand_over_data, hand_over_tags
-from logbridge.writers.mlflow.parents import group_tag, parent_for, remove_if_empty
+from logbridge.writers.mlflow.parents import adopt, give_up_children, group_tag, heads_tag, parent_for, remove_if_empty
 from logbridge.writers.mlflow.present import Present
 from logbridge.writers.mlflow.running import append_points
 from logbridge.writers.mlflow.store import Store
@@ -44,6 +44,7 @@ class MlflowWriter(Writer):
 
     description = "MLflow runs, in a local SQLite database or on a tracking server"
     searches = True
+    takes_media = True
 
     @cached_property
     def _store(self) -> Store:
@@ -118,6 +119,7 @@ class MlflowWriter(Writer):
         with self._store.writing():
             found = self._store.run(_run_id(stored))
             if found and found.info.lifecycle_stage == "active":
+                give_up_children(self._store, found)
                 self._remove(found.info.run_id, found.data.tags.get(PARENT))
 
     def as_stored(self, run: Run) -> Run:
@@ -177,12 +179,15 @@ class MlflowWriter(Writer):
                 self._remove(present.id, present.parent_id)
             elif present and present.parent_id != parent_id:
                 remove_if_empty(store, present.parent_id)
+            if heads := heads_tag(run):
+                adopt(store, place.experiment_id, run_id, heads)
         notices = update.notices + (first_view_notices() if is_first else [])
         return Stored(run_location(store.uri, run_id), update.tags[NAME], mark, notices=notices)
 
     def _begin(self, update: Update, experiment_id: str, run: Run, mark: dict[str, str]) -> str:
         """Make the run, or flag the present one as half-written. Returns its id."""
         tags = {_STATE: _WRITING} | ({PARENT: update.tags[PARENT]} if PARENT in update.tags else {})
+        tags |= {HEADS: heads} if (heads := heads_tag(run)) else {}
         if update.in_place:
             self._store.log(update.in_place.id, tags)
             return update.in_place.id

@@ -9,6 +9,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, PARENT, RECORD, STATUS, TAG_LENGTH, param_value, unpack
+from logbridge.model.blobs import Blob
+from logbridge.model.media import Media
 from logbridge.model.notices import Notice
 from logbridge.model.origin import PROJECT_TAG
 from logbridge.model.run import Run
@@ -32,6 +34,8 @@ class Entities:
     record: dict[str, Any]
     attachments: list[Attachment]
     notices: list[Notice]
+    media: list[Media]
+    artifacts: dict[str, Blob]
 
 
 def entities_of(run: Run, attachments: list[Attachment], limits: Limits, parent_id: str | None = None) -> Entities:
@@ -71,9 +75,8 @@ def entities_of(run: Run, attachments: list[Attachment], limits: Limits, parent_
         "group": run.group,
         "wrote": tags,
     }
-    return Entities(
-        {curves[name]: curve for name, curve in run.series.items()}, texts, tags, record, attachments, notices
-    )
+    series = {curves[name]: curve for name, curve in run.series.items()}
+    return Entities(series, texts, tags, record, attachments, notices, run.media, run.artifacts)
 
 
 def valid_key(name: str, colons: bool = True) -> str:
@@ -103,7 +106,7 @@ def added_by_people(tags: dict[str, str], new: Entities) -> dict[str, str]:
 
 def parent_tags(run: Run) -> dict[str, str]:
     """The tags of the parent run that stands for the run's group."""
-    return _origin_tags(run) | {NAME: _cut(run.group or "", _KEY_LENGTH)}
+    return _origin_tags(run) | {NAME: _cut(run.group or "parent", _KEY_LENGTH)}
 
 
 def _origin_tags(run: Run) -> dict[str, str]:

@@ -8,7 +8,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, PARENT, RECORD, pack, unpack
+from logbridge.codecs.mlflow.media import LOGGED_ARTIFACTS, table_paths, tables_tag
+from logbridge.codecs.mlflow.tags import DESCRIPTION, NAME, OWN, PARENT, RECORD, TAG_LENGTH, pack, unpack
+from logbridge.model.blobs import Blob
 from logbridge.writers.mlflow import points
 from logbridge.writers.mlflow.present import Present
 from logbridge.writers.mlflow.store import Store
@@ -22,6 +24,9 @@ def hand_over_tags(store: Store, giver: Present, heir: Present) -> None:
     if words := tags.pop(DESCRIPTION, "").replace(wrote.get(DESCRIPTION, ""), "").strip():
         described = heir.tags.get(DESCRIPTION, "")
         tags[DESCRIPTION] = described if words in described else f"{words}\n\n{described}".strip()
+    if tables := [path for path in table_paths(tags.pop(LOGGED_ARTIFACTS, "")) if path not in giver.own_media]:
+        listed = tables_tag([*dict.fromkeys(table_paths(heir.tags.get(LOGGED_ARTIFACTS, "")) + tables)])
+        store.log(heir.id, {LOGGED_ARTIFACTS: listed} if len(listed) <= TAG_LENGTH else {})
     theirs = unpack(RECORD, heir.tags).get("wrote", {})
     is_free = {key for key in tags if key == DESCRIPTION or heir.tags.get(key) == theirs.get(key)}
     tags = _placed(tags, {key: value for key, value in heir.tags.items() if key not in is_free}, (NAME, PARENT))
@@ -38,6 +43,9 @@ def hand_over_data(store: Store, giver: Present, heir: Present, skipped_files: C
     points.send(store.tracking, store.database, heir.id, missing)
     taken = {*heir.files}
     for name in (name for name in giver.their_files if name not in skipped_files):
+        if "/" in name:
+            _hand_over_inner_file(store, giver.all_files[name], heir, name)
+            continue
         with store.downloaded(giver.id, name) as path:
             free = free_name(name, lambda one: one in taken and not _has_copy(store, heir, one, path))
             if free not in taken:
@@ -51,6 +59,13 @@ def hand_over_children(store: Store, giver_id: str, heir_id: str) -> None:
     for child in store.search(PARENT, giver_id):
         if child.info.lifecycle_stage == "active" and child.info.run_id != heir_id:
             store.log(child.info.run_id, {PARENT: heir_id})
+
+
+def _hand_over_inner_file(store: Store, content: Blob, heir: Present, path: str) -> None:
+    folder, _, name = path.rpartition("/")
+    free = free_name(name, lambda one: heir.all_files.get(f"{folder}/{one}", content) != content)
+    if f"{folder}/{free}" not in heir.all_files:
+        store.put(heir.id, f"{folder}/{free}", content)
 
 
 def _has_copy(store: Store, run: Present, name: str, path: Path) -> bool:

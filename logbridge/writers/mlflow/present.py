@@ -8,13 +8,18 @@ from typing import Any
 
 from logbridge.codecs.mlflow.ownership import BEING_UPLOADED, INHERITED, Ownership
 from logbridge.codecs.mlflow.tags import MARK, PARENT, RECORD, param_value, unpack
+from logbridge.model.blobs import Blob, begins_with, spooled
 from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError
+from logbridge.model.events import Event
+from logbridge.model.media_index import INDEX, index_events
 from logbridge.writers.base import Attachment
 from logbridge.writers.mlflow.database import Curves
 from logbridge.writers.mlflow.points import among, stored_curve
 from logbridge.writers.mlflow.store import Store
 
+PARTLY, WHOLLY = "partly", "wholly"
+"""The record's `indexed`: whether all the files that the index lists have been uploaded."""
 _MOST_GUESSES = 5000
 _BYTES_COMPARED = 2**20  # a long log is attached without its middle
 
@@ -29,6 +34,7 @@ class Present:
         self.run, self.id, self.tags = run, str(run.info.run_id), dict(run.data.tags)
         self.parent_id: str | None = self.tags.get(PARENT)
         self.ownership = Ownership.of(self.tags)
+        self._indexed = unpack(RECORD, self.tags).get("indexed")
 
     @property
     def own_points(self) -> Curves:
@@ -65,22 +71,54 @@ class Present:
 
     @property
     def their_files(self) -> list[str]:
-        return [name for name in self.files if name not in self.own_files]
+        """At the top of its artifacts; but in a folder that logbridge wrote to as well, each file by its path."""
+        shared = {path.partition("/")[0] for path in self.own_media} | ({INDEX} if self.is_indexed else set())
+        inside = [path for path in self.all_files if path.partition("/")[0] in shared] if shared else []
+        theirs = [name for name in self.files if name not in shared] + [
+            one for one in inside if one not in self.own_media
+        ]
+        return [name for name in theirs if name not in self.own_files and not (self.is_indexed and name == INDEX)]
+
+    @cached_property
+    def all_files(self) -> dict[str, Blob]:
+        return self._store.blobs(self.id)
+
+    @property
+    def is_indexed(self) -> bool:
+        return bool(self._indexed)
+
+    @cached_property
+    def own_media(self) -> dict[str, Event]:
+        """The files of its media and artifacts, but for those that a person has overwritten, with their events."""
+        events = index_events(self.all_files.get(INDEX)) if self.is_indexed else []
+        return {
+            event["path"]: event
+            for event in events
+            if (file := self.all_files.get(event["path"]))
+            and (self._indexed != WHOLLY or "offset" in event or file.size == event.get("size"))
+        }
+
+    @property
+    def whole_media(self) -> dict[str, str]:
+        """The digests of those that need not be uploaded again."""
+        events = self.own_media.items() if self._indexed == WHOLLY else ()
+        return {path: event.get("sha256", "") for path, event in events if "offset" not in event}
 
     @property
     def inherited_files(self) -> list[str]:
         sizes = self.ownership.files
         return self.their_files if sizes is None else [name for name in sizes if sizes[name] == INHERITED]
 
-    def content(self, name: str) -> bytes:
+    def content(self, name: str) -> Blob:
+        """A copy, since the file may be overwritten before it is used."""
         with self._store.downloaded(self.id, name) as path:
-            return path.read_bytes()
+            return spooled(Blob.of(path).blocks())
 
     def holds_start_of(self, attachment: Attachment) -> bool:
         """Whether an inherited file is the attachment as it once was, so that overwriting it loses nothing."""
-        name, content = attachment.name, attachment.content
-        is_short = name in self.inherited_files and 0 < 0.99 * self.files[name] <= len(content)
-        return is_short and content.startswith(self.content(name)[:_BYTES_COMPARED])
+        name, content = attachment.name, attachment.blob
+        is_short = name in self.inherited_files and 0 < 0.99 * self.files[name] <= content.size
+        return is_short and begins_with(content, self.content(name)[:_BYTES_COMPARED])
 
     @cached_property
     def _points(self) -> tuple[Curves, Curves]:

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,11 +9,14 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from logbridge.codecs.mlflow.addresses import Address, folder_path, sqlite_path
+from logbridge.codecs.mlflow.artifacts import RepositoryArtifacts
 from logbridge.codecs.mlflow.client import ALL_STAGES, Tracking
 from logbridge.codecs.mlflow.tags import NAME, OWN
 from logbridge.codecs.mlflow.versions import has_retired_folders
+from logbridge.model.blobs import Blob
 from logbridge.model.errors import DestinationError, SettingsError
 from logbridge.model.options import WriteOptions
+from logbridge.sources.run_files import list_files
 from logbridge.writers.base import Attachment
 from logbridge.writers.mlflow.database import Database
 from logbridge.writers.mlflow.limits import Limits
@@ -142,9 +144,21 @@ class Store:
             done=lambda client: client.get_run(run_id).info.lifecycle_stage == "deleted",
         )
 
-    def attach(self, run_id: str, attachment: Attachment) -> None:
-        with _as_file(attachment) as path:
-            self.upload(run_id, path)
+    def put(self, run_id: str, path: str, content: Blob) -> None:
+        """Write one artifact."""
+        above, _, name = path.rpartition("/")
+        if folder := self._local_folder(self._artifact_location(run_id)):
+            with self.tracking.guarded():
+                _write(folder / path, content)
+            return
+        with _as_file(name, content) as file:
+            self._with_artifacts(run_id, lambda repository: repository.log_artifact(str(file), above or None))
+
+    def blobs(self, run_id: str) -> dict[str, Blob]:
+        """All of a run's artifacts, by their paths."""
+        location = self._artifact_location(run_id)
+        folder = self._local_folder(location)
+        return list_files(folder).files if folder else RepositoryArtifacts(self.tracking, location).blobs()
 
     def artifacts(self, run_id: str) -> dict[str, int]:
         """The size of each file or folder at the top of a run's artifacts."""
@@ -159,16 +173,16 @@ class Store:
     def upload(self, run_id: str, path: Path) -> None:
         if path.is_dir():
             self._with_artifacts(run_id, lambda repository: repository.log_artifacts(str(path), path.name))
-        elif folder := self._local_folder(self._artifact_location(run_id)):
-            with self.tracking.guarded():
-                _copy_into(folder, path)
         else:
-            self._with_artifacts(run_id, lambda repository: repository.log_artifact(str(path)))
+            self.put(run_id, path.name, Blob.of(path))
 
     def delete_artifact(self, run_id: str, name: str) -> None:
         def delete(repository: Any) -> None:
             if folder := getattr(repository, "artifact_dir", None):  # older MLflow deletes only folders on a local disk
                 Path(folder, name).unlink(missing_ok=True)
+                with suppress(OSError):
+                    for above in Path(name).parents[:-1]:
+                        Path(folder, above).rmdir()
             else:
                 repository.delete_artifacts(name)
 
@@ -225,26 +239,26 @@ class Store:
                 repository.delete_artifacts(_PROBE_FOLDER)
 
         try:
-            with _as_file(_PROBE) as path:
+            with _as_file(_PROBE.name, _PROBE.blob) as path:
                 self.tracking.call(upload, quick=True)
         except DestinationError as error:
             where = f"logs cannot be uploaded to {experiment.artifact_location} (--attach none does without)"
             raise type(error)(f"{where}: {error}") from error
 
 
-def _copy_into(folder: Path, file: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / _BEING_COPIED
+def _write(file: Path, content: Blob) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(_BEING_COPIED)
     try:
-        shutil.copy2(file, draft)
-        draft.replace(folder / file.name)
+        with draft.open("wb") as stream:
+            stream.writelines(content.blocks())
+        draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
 
 
 @contextmanager
-def _as_file(attachment: Attachment) -> Iterator[Path]:
+def _as_file(name: str, content: Blob) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
-        path = Path(folder, attachment.name)
-        path.write_bytes(attachment.content)
-        yield path
+        _write(Path(folder, name), content)
+        yield Path(folder, name)

@@ -1,6 +1,6 @@
 """Brings an MLflow run to a new version, and leaves what people added to it alone."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from logbridge.writers.base import Attachment
 from logbridge.writers.mlflow import points
 from logbridge.writers.mlflow.database import Curves
 from logbridge.writers.mlflow.entities import Entities, added_by_people
-from logbridge.writers.mlflow.present import Present
+from logbridge.writers.mlflow.media import MediaUpdate
+from logbridge.writers.mlflow.present import PARTLY, WHOLLY, Present
 from logbridge.writers.mlflow.store import Store
 from logbridge.writers.placement import free_name
 
@@ -23,6 +24,7 @@ class Surplus:
     points: Curves = field(default_factory=dict)
     params: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    media: list[str] = field(default_factory=list)
     start_time: int | None = None
     """The new one, if it has moved."""
 
@@ -47,6 +49,9 @@ class Update:
         self.attachments: list[Attachment] = []
         for attachment in new.attachments:
             self.attachments.append(self._placed(attachment))
+        self._media = MediaUpdate(new.media, new.artifacts, [one.name for one in self.attachments], present)
+        self.tags |= self._media.tags
+        self.notices += self._media.notices
         if clashes := sorted(key for key, text in self._their_params.items() if new.params.get(key, text) != text):
             message = f"the source's value of {', '.join(clashes)}, which a person has set in MLflow"
             self.notices.append(Notice("dropped", message, code="param-set-by-person"))
@@ -57,6 +62,7 @@ class Update:
             points.not_among(present.own_points, self._new.series, with_times=not keep_times),
             [key for key, text in present.own_params.items() if self._new.params.get(key) != text],
             [name for name in present.own_files if all(one.name != name for one in self.attachments)],
+            self._media.surplus(present),
             None if keep_times or present.run.info.start_time == start_time else start_time,
         )
         if not surplus or self._store.can_take_out:
@@ -68,13 +74,14 @@ class Update:
         held = old.own_points if old else {}
         kept = points.not_among(held, surplus.points, with_times=True)
         missing = points.not_among(new.series, kept, with_times=False)
-        files = {one.name: len(one.content) for one in self.attachments if one.name not in self._their_files}
+        files = {one.name: one.blob.size for one in self.attachments if one.name not in self._their_files}
         for key, value in unpack(RECORD, old.tags).get("wrote", {}).items() if old else ():
             if key not in self.tags and old and old.tags.get(key) == value:
                 store.delete_tag(run_id, key)
         # Whatever is there after a crash must be known as logbridge's, so the record first covers both versions.
+        indexed = PARTLY if self._media or surplus.media else None
         both = dict.fromkeys([*files, *surplus.files], BEING_UPLOADED)
-        store.log(run_id, self.tags | self._record([held, missing], {*new.params, *surplus.params}, both, {}))
+        store.log(run_id, self.tags | self._record([held, missing], {*new.params, *surplus.params}, both, {}, indexed))
         if surplus and store.database:
             store.database.take_out(run_id, surplus.points, surplus.params, surplus.start_time)
         if params := {key: text for key, text in new.params.items() if key not in self._their_params}:
@@ -83,9 +90,10 @@ class Update:
         for name in surplus.files:
             store.delete_artifact(run_id, name)
         for attachment in self.attachments:
-            store.attach(run_id, attachment)
+            store.put(run_id, attachment.name, attachment.blob)
+        self._media.send(store, run_id, old)
         lengths = {key: len(curve) for key, curve in new.series.items()}
-        return self._record([kept, missing], {*new.params}, files, lengths)
+        return self._record([kept, missing], {*new.params}, files, lengths, WHOLLY if self._media else None)
 
     def _placed(self, attachment: Attachment) -> Attachment:
         """Where a person's file has its name, an attachment takes a number."""
@@ -95,10 +103,15 @@ class Update:
         name = free_name(attachment.name, taken.__contains__)
         message = f"the attached {attachment.name} to {name}: the run has another file of that name"
         self.notices.append(Notice("renamed", message, code="refused-names"))
-        return replace(attachment, name=name)
+        return Attachment(name, attachment.blob)
 
     def _record(
-        self, curves: list[Curves], params: set[str], files: dict[str, int], lengths: dict[str, int]
+        self,
+        curves: list[Curves],
+        params: set[str],
+        files: dict[str, int],
+        lengths: dict[str, int],
+        indexed: str | None,
     ) -> dict[str, str]:
         bounds: dict[str, list[int]] = {}
         for key, curve in (pair for some in curves for pair in some.items()):
@@ -108,7 +121,7 @@ class Update:
         files = files | dict.fromkeys(self.present.inherited_files if self.present else (), INHERITED)
         yielded = {key: text for key, text in self._new.params.items() if key in self._their_params}
         ownership = Ownership(bounds, theirs, sorted(params), yielded, files, lengths)
-        return pack(RECORD, self._new.record | {"own": ownership.to_json()})
+        return pack(RECORD, self._new.record | {"own": ownership.to_json()} | ({"indexed": indexed} if indexed else {}))
 
 
 def points_within(bounds: dict[str, list[int]], *theirs: Curves) -> dict[str, list[list[int]]]:
