@@ -16,6 +16,8 @@ _UNSAVED = {
     "best": ("--best", False),
     "keep_secrets": ("--keep-secrets", False),
     "attach": ("--attach", "ends"),
+    "media": ("--no-media", True),
+    "artifacts": ("--artifacts", ()),
     "project": ("--project", None),
     "ignore": ("--ignore", ()),
     "join": ("--no-join", True),
