@@ -26,7 +26,7 @@ from logbridge.model.run import Run
 from logbridge.model.series import Floats
 
 Key = TypeVar("Key", bound=Hashable)
-_SAMPLED = np.unique((1.5 ** np.arange(32)).astype(int)) - 1  # the first values, then ever fewer
+_SAMPLED = np.array(sorted({int(1.5**power) - 1 for power in range(32)}))  # the first values, then ever fewer
 _CURVES = 12
 _PROVING_DIGITS = 16
 _EXACT_LENGTH = 9  # characters of a value that was not rounded for printing
