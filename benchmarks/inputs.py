@@ -10,6 +10,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from benchmarks.points import Tally
+from logbridge.knowledge.vocabulary import SPLITS
 
 START = np.datetime64("2024-03-05T08:00:00.000")
 EPOCH_LENGTH = 1000
@@ -139,7 +140,8 @@ def archive(folder, logs, steps):
 
 def varied_log(path, steps, shapes, curves_per_shape):
     """At each step, one line of each shape."""
-    names = np.reshape([f"loss_{word}" for word in WORDS[: shapes * curves_per_shape]], (shapes, -1)).tolist()
+    words = [word for word in WORDS if word not in SPLITS]  # `loss_dev` would be read as `val/loss`
+    names = np.reshape([f"loss_{word}" for word in words[: shapes * curves_per_shape]], (shapes, -1)).tolist()
     values = np.random.default_rng(0).random((steps, shapes, curves_per_shape)).round(4)
     with path.open("w") as file:
         for step, lines in enumerate(values, 1):
