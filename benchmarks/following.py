@@ -69,7 +69,7 @@ def cost(to, megabytes, seconds):
             log.flush()
             command = ["logbridge", "convert", "train.log", "--to", name, "--follow"]
             with subprocess.Popen(command, cwd=scratch, stderr=subprocess.PIPE) as process:
-                process.stderr.readline()  # the run's first live line
+                process.stderr.readline()  # which says that the run is being followed
                 (cpu, memory), start = usage(process), time.monotonic()
                 version, changes = stored_version(Path(scratch), name), [start]
                 for count in range(seconds * LINES_A_SECOND):

@@ -26,7 +26,7 @@ from logbridge.following.follower import Follower
 from logbridge.following.pipe import Pipe
 from logbridge.following.watch import Watch
 from logbridge.loading.finding import FileGroup, Search
-from logbridge.model.errors import DestinationError, SettingsError, SourceError
+from logbridge.model.errors import DestinationError, LogbridgeError, SettingsError, SourceError
 from logbridge.model.options import WriteOptions
 from logbridge.model.source import Source
 from logbridge.sources.opening import open_pipe_copy
@@ -50,16 +50,17 @@ def follow(
     It ends by itself when a pipe closes, or when no log has grown for `idle`: seconds, or a time such as `"10m"`.
     With `tee`, standard input is passed on to standard output.
     """
-    locations, call, seconds = _local(sources), Conversion(settings), _seconds(idle)
-    if tee and "-" not in locations:
+    if tee and "-" not in as_list(sources):
         raise SettingsError("--tee passes standard input on: give - as the source")
-    destinations = _opened(to, call.options, settings)
-    pipe = Pipe(tee) if "-" in locations else None  # before anything slow, so that the training never waits
-    watch = Watch(Converting(call, locations, pipe), [one.name for one in destinations], seconds, not pipe)
+    pipe = Pipe(tee) if "-" in as_list(sources) else None  # first, so that no mistake here can stop the training
     try:
+        call = Conversion(settings)
+        destinations = _opened(to, call.options, settings)
+        names = [one.name for one in destinations]
+        watch = Watch(Converting(call, _local(sources), pipe), names, _seconds(idle), ends_when_idle=not pipe)
         watch.check(destinations)
-    except SettingsError as error:
-        raise SettingsError(f"{error}; the input goes on to {pipe.path}" if pipe else str(error)) from None
+    except LogbridgeError as error:
+        raise type(error)(f"{error}; the input is being saved in {pipe.path}" if pipe else str(error)) from None
     return Follower(watch, pipe)
 
 
@@ -73,7 +74,7 @@ def follow_backfill(
     names, importer = [one.name for one in _opened(to, call.options, settings)], _Backfilling(call)
     watch = Watch(importer, names, seconds, ends_when_idle=True)
     watch.look()
-    importer.import_quiet(names, watch.quiet_groups)
+    importer.import_quiet(names, watch.files.quiet_groups)
     return Follower(watch)
 
 
@@ -84,6 +85,8 @@ class Converting:
         self._call, self._locations, self._pipe, self._is_patient = call, locations, pipe, is_patient
         self._searches: dict[str, Search | SourceError] = {}
         self._found_by: dict[str, str] = {}
+        self.import_id, self.has_relative_paths = call.import_id, _has_relative_paths(locations, call.options)
+        self.named_paths = [Path(os.path.abspath(one)) for one in locations if one != "-"]  # noqa: PTH100
         self.latest = Report(call.import_id, [], [], {})
 
     def find(self) -> list[FileGroup]:
@@ -126,7 +129,8 @@ class Converting:
 
 class _Backfilling:
     def __init__(self, call: ArchiveRequest) -> None:
-        self._call, self._import_id = call, new_import_id()
+        self._call, self.import_id, self.named_paths = call, new_import_id(), list[Path]()
+        self.has_relative_paths = _has_relative_paths(call.sources, call.options)
         self._passed: list[Passed] = []
         self._outcomes: dict[tuple[str | None, str | None], str] = {}
 
@@ -153,7 +157,7 @@ class _Backfilling:
         """In the report, a run that an earlier round wrote has the outcome that it had then."""
         destinations = open_destinations(to, call.options, for_writing=True)
         work = Import(call, destinations, deliver)
-        work.import_id = self._import_id
+        work.import_id = self.import_id
         report = import_archive(call, work, destinations, (groups, self._passed))
         for index, row in enumerate(report.rows):
             if row.location and row.outcome in ("converted", "extended", "replaced", "unchanged"):
@@ -175,6 +179,11 @@ def _local(sources: Sources) -> list[str]:
         if not can_follow(location):
             raise SettingsError(f"{location}: only files, folders and standard input can be followed; pipe it to -")
     return locations
+
+
+def _has_relative_paths(locations: list[str], options: WriteOptions) -> bool:
+    place = options.out or ("/" if options.tracking_uri else ".")
+    return not all(Path(one).root for one in (place, *locations) if one != "-")
 
 
 def _seconds(idle: Duration | None) -> float | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 Report = TypeVar("Report")
 
 _REDRAW_SECONDS = 1
-_PRINT_SECONDS = 60
 _VALUES_SHOWN = 6
 
 
@@ -63,12 +61,12 @@ def watch_to_the_end(follower: Follower[Report], shares_terminal: bool = False) 
 def live_lines(
     follower: Follower[Any], shares_terminal: bool = False, waiting: str = "waiting for a training line"
 ) -> Iterator[None]:
-    """Where lines cannot be redrawn, they are printed once a minute. Among a training's own output, never."""
+    """Where lines cannot be redrawn, only each run's name is given: in a file, the values would make a training log."""
     from rich.live import Live
     from rich.text import Text
 
     live = Live(console=console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
-    told, printed, done = 0, dict[str, float](), threading.Event()
+    told, named, done = 0, set[str](), threading.Event()
 
     def tell() -> None:
         nonlocal told
@@ -82,10 +80,9 @@ def live_lines(
             if live.is_started:
                 lines = "\n".join(map(_line, follower.runs)) or waiting
                 live.update(Text(lines, no_wrap=True, overflow="ellipsis"), refresh=True)
-            for run in () if live.is_started or shares_terminal else follower.runs:
-                if time.monotonic() >= printed.get(run.name, 0):
-                    printed[run.name] = time.monotonic() + _PRINT_SECONDS
-                    say(_line(run))
+            for name in () if live.is_started else {run.name for run in follower.runs} - named:
+                named.add(name)
+                say(f"logbridge: following {one_line(name)}")
 
     shower = threading.Thread(target=show, daemon=True)
     with live if sys.stderr.isatty() and not shares_terminal else nullcontext():

@@ -19,8 +19,9 @@ class Budget:
 
     @contextmanager
     def spending(self) -> Iterator[None]:
-        start = time.monotonic()
+        start, cpu = time.monotonic(), time.process_time()
         yield
         now = time.monotonic()
-        owed = max(self._full_at, now) + (now - start) / _SHARE
+        # Neither waiting for a server counts, nor what the program's other threads do meanwhile on other cores.
+        owed = max(self._full_at, now) + min(now - start, time.process_time() - cpu) / _SHARE
         self._full_at = min(owed, now + _BURST_SECONDS / _SHARE + _LONGEST_WAIT)

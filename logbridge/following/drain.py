@@ -5,12 +5,13 @@ It stops only at the end of its input, and exits with 1 if the file could not ta
 """
 
 import os
+import select
 import signal
 import sys
 
 
 def drain(kept: int, outputs: set[int]) -> bool:
-    while data := os.read(0, 2**16):
+    while data := _read():
         for output in sorted(outputs):
             try:
                 _write(output, data)
@@ -19,9 +20,20 @@ def drain(kept: int, outputs: set[int]) -> bool:
     return kept in outputs
 
 
+def _read() -> bytes:
+    while True:
+        try:
+            return os.read(0, 2**16)
+        except BlockingIOError:  # another program that shares the pipe or the terminal has set it so
+            select.select([0], [], [])
+
+
 def _write(output: int, data: bytes) -> None:
     while data:
-        data = data[os.write(output, data) :]
+        try:
+            data = data[os.write(output, data) :]
+        except BlockingIOError:
+            select.select([], [output], [])
 
 
 if __name__ == "__main__":

@@ -4,16 +4,19 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakSet
 
 from logbridge.following.curves import Curves, without_open_line
 from logbridge.following.live import LiveRun
 from logbridge.following.log import GrowingLog
+from logbridge.model.digests import digest
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.sync.deliver import deliver
 from logbridge.sync.destination import Destination
-from logbridge.sync.files import single_files
+from logbridge.sync.files import FileRecord, single_files
+from logbridge.sync.followers import is_following
 from logbridge.sync.outcome import RunReport
 from logbridge.sync.prepare import prepare
 from logbridge.sync.receipt import Entry
@@ -31,9 +34,10 @@ class Feed:
         """The folders whose runs need an import."""
         self.piped_ids: frozenset[str] = frozenset()
         self._fault, self._retry_at = "", 0.0
+        self._looked_up = WeakSet[GrowingLog]()
 
-    @property
     def is_due(self) -> bool:
+        self.owed |= {run.logs[0].file.parents for run in self.runs if run.needs_check}
         return bool(self.owed) and time.monotonic() >= self._retry_at
 
     def take(self, log: GrowingLog, points: Curves | None) -> None:
@@ -58,7 +62,7 @@ class Feed:
     def caught_up(self) -> None:
         if self._fault:
             self._tell(Notice("info", f"{self.name} has all that it was owed", code="delivery-resumed"))
-        self.runs = [run for run in self.runs if not run.is_behind and not all(log.has_ended for log in run.logs)]
+        self.runs = [run for run in self.runs if not (run.is_behind or run.has_ended)]
         self.owed, self._fault = set(), ""
 
     def deliver(self, runs: list[Run], destinations: Sequence[Destination], request: Request) -> list[RunReport]:
@@ -76,7 +80,7 @@ class Feed:
         prepared = prepare(given, request.labels, request.options.keep_secrets, request.options.best)
         for run, report in zip(prepared, reports, strict=True):
             [outcome] = report.outcomes
-            if outcome.action == "replaced":
+            if outcome.action == "replaced" and "max_points" not in request.reading:
                 self._tell(
                     Notice("info", f"corrected {outcome.name} in {self.name}: {outcome.reason}", code="corrected-run")
                 )
@@ -85,11 +89,32 @@ class Feed:
                 held = place.contents(entry) if entry.receipt.kept else None
                 as_held = replace(run, series=held.run.series) if held else run
                 self.runs.append(LiveRun(as_held, self._logs_of(run), place, entry))
+        self._end_abandoned(destination.in_project(request.labels.project), [*last], request.import_id)
         return reports
+
+    def left_running(self, destination: Destination, paths: list[Path]) -> list[FileRecord]:
+        """The files of the runs from these places that an earlier follower did not end."""
+        return [record for entry in _running_from(destination, paths) for record in entry.receipt.records]
+
+    def _end_abandoned(self, destination: Destination, logs: list[GrowingLog], import_id: str) -> None:
+        """A follower that was killed leaves its run running, and the log may hold another run by now."""
+        fresh = [log for log in logs if log not in self._looked_up]
+        self._looked_up.update(fresh)
+        for entry in _running_from(destination, [log.tail.path for log in fresh]):
+            if entry.receipt.written_by != import_id and not is_following(entry.receipt.written_by):
+                destination.end(entry)
 
     def _logs_of(self, run: Run) -> list[GrowingLog]:
         logs = (self._logs.get(file.path) for file in single_files(run.files) if file.path)
         return [log for log in dict.fromkeys(logs) if log and not log.has_ended]
+
+
+def _running_from(destination: Destination, paths: list[Path]) -> list[Entry]:
+    origins = {digest(str(path)) for path in paths}
+    with destination.guarded():
+        ids = destination.related_ids(map(FileRecord, origins)) if origins else ()
+    entries = (entry for run_id in ids for entry in destination.entries(run_id) if entry.receipt.is_running)
+    return [one for one in entries if not origins.isdisjoint(record.origin for record in one.receipt.records)]
 
 
 def _running(run: Run, logs: list[GrowingLog]) -> Run:

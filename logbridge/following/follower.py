@@ -11,6 +11,7 @@ from logbridge.following.pipe import Pipe
 from logbridge.following.watch import Watch
 from logbridge.model.errors import LogbridgeError
 from logbridge.model.notices import Notice
+from logbridge.sync.followers import following
 
 Report = TypeVar("Report")
 
@@ -72,13 +73,14 @@ class Follower(Generic[Report]):
 
     def _follow(self) -> None:
         try:
-            while not (self._stopping.is_set() or self._has_ended):
-                start = time.thread_time()
-                self._watch.step()
-                self._pause(min((time.thread_time() - start) / _SHARE, _LONGEST_PAUSE))
-            if self._pipe and self._finishes:
-                self._pipe.await_last_words()
-            self.report = self._watch.finish() if self._finishes else None
+            with following(self._watch.import_id):
+                while not (self._stopping.is_set() or self._has_ended):
+                    start = time.thread_time()
+                    self._watch.step()
+                    self._pause(min((time.thread_time() - start) / _SHARE, _LONGEST_PAUSE))
+                if self._pipe and self._finishes:
+                    self._pipe.await_last_words()
+                self.report = self._watch.finish() if self._finishes else None
         except BaseException as error:
             self._error = error
         finally:

@@ -14,6 +14,7 @@ from logbridge.sync.receipt import Entry
 from logbridge.transform.masking import mask_text
 
 _RECENT = 200  # points of each curve
+_CHECK_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class LiveRun:
         self.logs, self.entry, self._destination = logs, entry, destination
         self.is_behind = False
         """It has missed points, and takes no more until an import has brought those."""
+        self._left_out: tuple[float, int] | None = None
+        """Since when points have been left out as copies of another file's, and the step that they have reached."""
         self._is_one_file = len(run.files) == 1
         self._run = Run(entry.stored.name, extended({}, run.series, _RECENT), start_time=run.start_time)
         sources = {(log, name): (name, curve) for log in logs for name, curve in log.latest.items()}
@@ -45,6 +48,17 @@ class LiveRun:
         quiet = time.monotonic() - max(log.changed_at for log in self.logs)
         return FollowedRun(self._run.name, max(int(curve.steps[-1]) for curve in curves.values()), values, quiet)
 
+    @property
+    def has_ended(self) -> bool:
+        return all(log.has_ended for log in self.logs)
+
+    @property
+    def needs_check(self) -> bool:
+        """Whether what was left out is ahead of the run, or has had time to part from the curves that it copies."""
+        if not self._left_out:
+            return False
+        return self._left_out[1] > self.progress.step or time.monotonic() - self._left_out[0] > _CHECK_SECONDS
+
     def append(self, log: GrowingLog, found: Curves) -> bool:
         """False if the log's new points cannot simply be added to the stored run."""
         self._link_new(log, found)
@@ -54,6 +68,9 @@ class LiveRun:
         is_fed = all(name in self._links or len(curve) == 1 for name, curve in self._run.series.items())
         if others and (self._is_one_file or not is_fed or any((log, name) not in self._sources for name in others)):
             return False
+        if others:
+            since, _ = self._left_out or (time.monotonic(), 0)
+            self._left_out = since, min(int(found[name].steps[-1]) for name in others)
         points = _timed({name: link.carried(found[link.key[1]]) for name, link in own.items()})
         if not points:
             return True

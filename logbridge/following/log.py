@@ -6,6 +6,8 @@ latest lines, for as long as that agrees with the last reading of the whole.
 
 import time
 from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -13,14 +15,14 @@ from itertools import pairwise
 from logbridge.following.budget import Budget
 from logbridge.following.curves import Curves, Link, extended, links, new_points
 from logbridge.following.doubts import Doubts
-from logbridge.following.pieces import Pieces, pieces_for
+from logbridge.following.parts import carries_on, joined
+from logbridge.following.pieces import EventPieces, Pieces, TextPieces, pieces_for
 from logbridge.following.tail import Tail
 from logbridge.model.errors import NoCurvesError
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run
 from logbridge.model.series import Series
 from logbridge.model.source import HEAD_BYTES, Source
-from logbridge.sources.rotated import Concatenated
 from logbridge.sources.stored import StoredSource
 from logbridge.transform.corrections import correct
 
@@ -44,11 +46,13 @@ class GrowingLog:
         assert file.path
         self.file, self.options, self.tail = file, options, Tail(file.path)
         self.changed_at = time.monotonic()
-        self.has_ended = False
         self._restart()
 
     def _restart(self) -> None:
-        self._starts, self._size = [0], 0
+        self.has_ended = False
+        self.is_superseded = False
+        """The file now holds another log, which is read after `begin_anew`."""
+        self._starts, self._size, self._size_seen, self._size_weighed = [0], 0, 0, 0
         self._pieces: Pieces | None = None
         self._window: _Window | None = None
         self._whole: Curves = {}
@@ -66,52 +70,67 @@ class GrowingLog:
         """The curves of the last run, of which only the ends need be there."""
         return self._whole | self._added
 
-    def advance(self, budget: Budget) -> Curves | None:
-        """The last run's new points. None if something else has changed, which only an import can bring about."""
-        seen = self._take_stock()
-        if self._size > seen and seen < HEAD_BYTES:
-            self._choose_reader()
-        if not self._pieces:
-            return None if self._size > seen else {}
-        for end in self._starts[1:]:
-            self._pieces.take(end, ends_file=True)
-        self._pieces.take(self._size, ends_file=False)
-        if self._read == len(self._pieces.stops) - 1 and not self._doubts.is_overdue:
-            return {}
-        if (points := self._from_window(self._pieces)) is not None:
-            return points
-        if self._size <= 2 * WINDOW_BYTES:
-            return self._from_whole(self._pieces)
-        if not budget.has_room:
-            return {}
-        with budget.spending():
-            return self._from_whole(self._pieces)
+    def news(self, budget: Budget, is_last: bool = False) -> Iterator[Curves | None]:
+        """The last run's new points; or None if something else has changed, which only an import can bring about."""
+        while not self.is_superseded:
+            with self.tail.lock:
+                if not self._pieces and self._size and len(self.tail.starts) > len(self._starts):
+                    self.tail.forget(len(self.tail.starts) - 1)  # a document that has been saved again
+                    self._restart()
+                ends = [*self.tail.starts, self.tail.size][len(self._starts) :]
+            if ends[-1] != self._size_seen:
+                self._size_seen, self.changed_at = ends[-1], time.monotonic()
+            if (points := self._read_on(ends[0], len(ends) > 1, budget)) != {}:
+                yield points
+            if len(ends) == 1 or not self._takes_part(ends[0], ends[1], is_last or len(ends) > 2, budget):
+                return
+
+    def begin_anew(self) -> None:
+        self.tail.forget(len(self._starts))
+        self._restart()
 
     def read_whole_from_now(self) -> None:
         """For a file that could not be read in pieces."""
         self._pieces = self._window = None
 
-    def end(self) -> None:
-        self._take_stock()
-        self.has_ended = True
-
     def source(self) -> Source:
         """The file as far as it has been read, after what it held before it was rotated or truncated."""
-        end = self._pieces.stops[-1] if self._pieces and not self.has_ended else self._size
-        parts = [self._part(*span) for span in pairwise([*self._starts, end]) if span[0] < span[1]]
-        return Concatenated([*parts], parts[-1]) if len(parts) > 1 else self._part(0, end)
+        return joined(self._parts(self._pieces.stops[-1] if self._pieces and not self.has_ended else self._size))
 
-    def _take_stock(self) -> int:
-        """Note how far the tail reaches. Returns how much of that has been seen before."""
-        with self.tail.lock:
-            is_rotated = len(self.tail.starts) > len(self._starts)
-            if is_rotated and not (self._pieces and self._pieces.keeps_earlier_parts()):
-                self.tail.forget_earlier_parts()
-                self._restart()
-            seen, self._starts, self._size = self._size, [*self.tail.starts], self.tail.size
-        if self._size > seen:
-            self.changed_at = time.monotonic()
-        return seen
+    def _read_on(self, size: int, ends_part: bool, budget: Budget) -> Curves | None:
+        seen, self._size = self._size, size
+        if size > seen and seen < HEAD_BYTES and len(self._starts) == 1:
+            self._choose_reader()
+        if not self._pieces:
+            return None if size > seen else {}
+        self._pieces.take(size, ends_part)
+        if self._read == len(self._pieces.stops) - 1 and not self._doubts.is_overdue:
+            return {}
+        if (points := self._from_window(self._pieces)) is not None:
+            return points
+        if size > 2 * WINDOW_BYTES and not budget.has_room:
+            return {}
+        with budget.spending() if size > 2 * WINDOW_BYTES else nullcontext():
+            return self._from_whole(self._pieces)
+
+    def _takes_part(self, start: int, end: int, is_whole: bool, budget: Budget) -> bool:
+        """Whether the log goes on with what its file holds after a rotation or truncation."""
+        if not is_whole and (end == self._size_weighed or not budget.has_room):
+            return False
+        self._size_weighed, verdict = end, False
+        if self._pieces and not isinstance(self._pieces, EventPieces):
+            part = self._part(start, end if is_whole else self.tail.last_line_end(start, end))
+            with budget.spending():
+                found = carries_on(self._parts(start), part, self.options, isinstance(self._pieces, TextPieces))
+            if found is None and not is_whole:
+                return False
+            verdict = start in self.tail.rotations if found is None else found
+        self._starts += [start] * verdict
+        self.is_superseded = not verdict
+        return verdict
+
+    def _parts(self, end: int) -> list[Source]:
+        return [self._part(*span) for span in pairwise([*self._starts, end]) if span[0] < span[1] or not span[0]]
 
     def _part(self, start: int, end: int) -> StoredSource:
         opener = partial(self.tail.open, start, end)
@@ -119,12 +138,9 @@ class GrowingLog:
 
     def _choose_reader(self) -> None:
         """A file's first lines may look like another format than its first hundred."""
-        opening = self.tail.read(0, min(self._size, HEAD_BYTES))
-        end = self._size if self._size > HEAD_BYTES else opening.rfind(b"\n") + 1 or self._size
+        end = self._size if self._size > HEAD_BYTES else self.tail.last_line_end(0, self._size)
         fitting = pieces_for(self._part(0, end), self.tail, self.options)
-        if fitting and self._pieces and fitting.is_like(self._pieces):
-            self._pieces.file = fitting.file
-        else:
+        if not (fitting and self._pieces and fitting.is_like(self._pieces)):
             self._pieces, self._window, self._read = fitting, None, 0
 
     def _from_whole(self, pieces: Pieces) -> Curves | None:

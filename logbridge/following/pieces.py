@@ -17,6 +17,7 @@ from logbridge.model import limits
 from logbridge.model.errors import LimitError
 from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run
+from logbridge.model.source import HEAD_BYTES
 from logbridge.readers.text.clean import SAMPLE, Habits, clean
 from logbridge.readers.text.reading import TextReading, observations_of
 from logbridge.sources.stored import StoredSource, text_encoding
@@ -64,10 +65,6 @@ class Pieces(ABC):
 
     def is_like(self, other: "Pieces") -> bool:
         return type(self) is type(other)
-
-    def keeps_earlier_parts(self) -> bool:
-        """Whether the last part of the tail follows on from the one before, rather than taking its place."""
-        return True
 
     def _whole_length(self, data: bytes) -> int:
         return data.rfind(b"\n") + 1
@@ -123,20 +120,13 @@ class RowPieces(Pieces):
         part = replace(self.file, opener=opener or partial(self.tail.open, 0, end), path=None, size=end, notices=[])
         return read_file(part, self.options).runs
 
-    def keeps_earlier_parts(self) -> bool:
-        """A table that gains a column is saved again whole."""
-        first, last = (self.tail.open(start, self.tail.size).readline() for start in (0, self.tail.starts[-1]))
-        return first == last or _is_json_line(first)
-
     def _header(self) -> bytes:
-        return b"".join(self.file.head.splitlines(keepends=True)[:_HEADER_LINES])
+        lines = self.tail.read(0, min(self.stops[1], HEAD_BYTES)).splitlines(keepends=True)
+        return b"".join(line for line in lines[:_HEADER_LINES] if line.endswith(b"\n"))
 
 
 class EventPieces(RowPieces):
     """A TensorBoard event file."""
-
-    def keeps_earlier_parts(self) -> bool:
-        return False
 
     def _header(self) -> bytes:
         return b""
@@ -162,9 +152,5 @@ def pieces_for(file: StoredSource, tail: Tail, options: ReadOptions) -> Pieces |
         return None
     if name == "text":
         return TextPieces(file, tail, options)
-    is_rows = name == "table" or (name == "json" and _is_json_line(file.head.lstrip().partition(b"\n")[0]))
+    is_rows = name == "table" or (name == "json" and file.head.lstrip().partition(b"\n")[0].rstrip().endswith(b"}"))
     return RowPieces(file, tail, options) if is_rows else None
-
-
-def _is_json_line(line: bytes) -> bool:
-    return line.rstrip().endswith(b"}")

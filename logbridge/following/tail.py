@@ -3,18 +3,20 @@
 The file is polled, and opened anew each time: that is what makes NFS show its new bytes, and lets Windows rotate it.
 """
 
+import glob
 import io
-import os
 import threading
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
+from xopen import xopen
+
 from logbridge.model.errors import SourceError
 from logbridge.sources.layout import rotation
+from logbridge.sources.stored import COMPRESSION_SUFFIX
 
 _BLOCK = 2**20
 _COMPARED = 256  # bytes at each end of the copy that show whether a file is still the same
@@ -25,6 +27,8 @@ class Tail:
 
     def __init__(self, path: Path) -> None:
         self.path, self.size, self.starts = path, 0, [0]
+        self.rotations: set[int] = set()
+        """The starts of the parts before which the file was moved or copied aside, and not just overwritten."""
         self.modified = 0.0
         self.lock = threading.RLock()
         """Held while the copy changes."""
@@ -50,10 +54,23 @@ class Tail:
     def open(self, start: int, end: int) -> BinaryIO:
         return io.BufferedReader(_Range(self, start, end))
 
-    def forget_earlier_parts(self) -> None:
+    def last_line_end(self, start: int, end: int) -> int:
+        """Or `end`, if there is none near it."""
+        last = self.read(start := max(start, end - _BLOCK), end)
+        return start + (last.rfind(b"\n") + 1 or len(last))
+
+    def begin_with(self, rotated: Path) -> None:
+        """For a file that was rotated while nothing followed it: the parts from that one on come first."""
+        with self.lock, suppress(OSError, EOFError):
+            self._copy_rest(rotated)
+
+    def forget(self, parts: int) -> None:
+        """Drop so many parts from the start."""
         with self.lock, self._copy as old:
-            old.seek(self.starts[-1])
-            self._copy, self.size, self.starts = TemporaryFile(prefix="logbridge-"), 0, [0]  # noqa: SIM115
+            first = old.seek(self.starts[parts])
+            self.starts = [start - first for start in self.starts[parts:]]
+            self.rotations = {start - first for start in self.rotations}
+            self._copy, self.size = TemporaryFile(prefix="logbridge-"), 0  # noqa: SIM115
             self._append(old)
 
     def close(self) -> None:
@@ -62,11 +79,11 @@ class Tail:
 
     def _copy_rest(self, path: Path) -> bool:
         """False unless the file goes on from the last part."""
-        with path.open("rb") as file:
+        with self._opened(path) as file:
             if not self._begins(file, self.size - self.starts[-1]):
                 return False
             self._append(file)
-            self.modified = os.fstat(file.fileno()).st_mtime
+            self.modified = path.stat().st_mtime
             return True
 
     def _begins(self, file: BinaryIO, length: int) -> bool:
@@ -79,32 +96,46 @@ class Tail:
         return True
 
     def _follow_rotation(self) -> None:
-        for path in [*self._rotated_meanwhile(), self.path]:
-            with suppress(FileNotFoundError), path.open("rb") as file:
-                size = os.fstat(file.fileno()).st_size
+        later = self._finish_rotated()
+        for path in [*(later or ()), self.path]:
+            with suppress(FileNotFoundError, EOFError), self._opened(path) as file:
+                opening = file.read(_BLOCK)
                 # A file that is being saved again is for a moment the start of what it was.
-                is_rewritten = size < self.size - self.starts[-1] and self._begins(file, size)
-                file.seek(0)
-                if not is_rewritten and (size > _BLOCK or b"\n" in file.read()):
+                size = len(opening) if len(opening) < _BLOCK else path.stat().st_size
+                is_rewritten = later is None and size < self.size - self.starts[-1] and self._begins(file, size)
+                if not is_rewritten and (size >= _BLOCK or b"\n" in opening or b"\r" in opening):
                     self.starts.append(self.size)
+                    self.rotations |= set() if later is None else {self.size}
                     self._copy_rest(path)
 
-    def _rotated_meanwhile(self) -> Iterator[Path]:
-        """Copies the last lines from where the file has gone, and yields the files that were rotated after it."""
-        with suppress(OSError):
-            names = [name for name in os.listdir(self.path.parent) if name.startswith(self.path.stem)]  # noqa: PTH208
-            parts = sorted((name for name in names if rotation(name)[0] == self.path.name), key=rotation)
-            for name in [*reversed(parts), *(name for name in names if name.startswith(self.path.name))]:
-                path = self.path.with_name(name)
-                if path != self.path and path.is_file() and self._copy_rest(path):
-                    later = parts[parts.index(name) + 1 :] if name in parts else []
-                    yield from (self.path.with_name(one) for one in later if one != self.path.name)
-                    return
+    def _finish_rotated(self) -> list[Path] | None:
+        """Copy the last lines from where the file has gone. Returns the files that were rotated after it."""
+        parts = rotated_parts(self.path)
+        for path in [*reversed(parts), *self.path.parent.glob(f"{glob.escape(self.path.name)}?*")]:
+            with suppress(OSError, EOFError):  # it may be half compressed
+                if path.is_file() and self._copy_rest(path):
+                    return parts[parts.index(path) + 1 :] if path in parts else []
+        return None
+
+    def _opened(self, path: Path) -> Any:
+        return (
+            xopen(path, "rb", threads=0)
+            if path != self.path and COMPRESSION_SUFFIX.search(path.name)
+            else path.open("rb")
+        )
 
     def _append(self, file: Any) -> None:
         for block in iter(partial(file.read, _BLOCK), b""):
             self._copy.seek(self.size)
             self.size += self._copy.write(block)
+
+
+def rotated_parts(path: Path) -> list[Path]:
+    """The files that a log was rotated to, oldest first."""
+    found = {
+        one: rotation(COMPRESSION_SUFFIX.sub("", one.name)) for one in path.parent.glob(f"{glob.escape(path.stem)}*")
+    }
+    return sorted((one for one in found if found[one][0] == path.name and one != path), key=found.__getitem__)
 
 
 class _Range(io.RawIOBase):

@@ -5,46 +5,26 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic
 
 from logbridge.following.budget import Budget
 from logbridge.following.feed import Feed
+from logbridge.following.files import Files, Group, Importer, Report
 from logbridge.following.live import FollowedRun
 from logbridge.following.log import GrowingLog
-from logbridge.loading.finding import FileGroup
-from logbridge.model.errors import DestinationError, LogbridgeError, SourceError
+from logbridge.model.errors import DestinationError, LogbridgeError, SettingsError, SourceError
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.sources.layout import is_settings, path_of, rotation
-from logbridge.sources.stored import StoredSource
-from logbridge.sync.deliver import Deliver, deliver
+from logbridge.sync.deliver import deliver
 from logbridge.sync.destination import Destination
-from logbridge.sync.files import single_files
 from logbridge.sync.outcome import RunReport
 from logbridge.sync.request import Request
 from logbridge.transform.masking import mask_text
 
-Report = TypeVar("Report", covariant=True)
-Group = TypeVar("Group", bound=FileGroup)
-
 QUIET_SECONDS = 600
 """Without `--idle`, a log that was only found, and not asked for by name, has ended after this long."""
-_MOST_LOGS = 200  # each has a temporary file open; further ones are imported whole when they change
 _LOOKING_SHARE = 0.01
-
-
-class Importer(Protocol[Group, Report]):
-    """`convert` or `backfill`, taken apart into finding the files and importing some of them."""
-
-    def find(self) -> list[Group]:
-        """The groups as they are now."""
-
-    def run(self, to: Sequence[str], groups: dict[Group, Group], owed: list[Group], deliver: Deliver) -> Report:
-        """Import at least the `owed` groups. Each group is read as the one that `groups` gives for it."""
-
-    def is_named(self, file: Source) -> bool:
-        """Whether it is followed however long it is quiet."""
 
 
 class Watch(Generic[Group, Report]):
@@ -52,29 +32,21 @@ class Watch(Generic[Group, Report]):
         self, importer: Importer[Group, Report], to: Iterable[str], idle: float | None, ends_when_idle: bool
     ) -> None:
         self._importer, self._idle, self._ends_when_idle, self._budget = importer, idle, ends_when_idle, Budget()
+        self.import_id = importer.import_id
         self.notices: list[Notice] = []
-        self.logs: dict[Path, GrowingLog] = {}
-        self.feeds = [Feed(name, self.logs, self.tell) for name in to]
-        self.groups: list[Group] = []
-        self._versions: dict[Path, tuple[int | None, float | None]] | None = None
-        self._look_at = 0.0
-        self._changed_at: float | None = None
+        self.files = Files(importer, idle or QUIET_SECONDS)
+        self.feeds = [Feed(name, self.files.logs, self.tell) for name in to]
+        self._look_at, self._folder = 0.0, Path.cwd()
 
     @property
     def runs(self) -> list[FollowedRun]:
-        runs = ((run.logs[0], run.progress) for feed in self.feeds for run in feed.runs)
+        runs = ((run.logs[0], run.progress) for feed in self.feeds for run in feed.runs if not run.has_ended)
         return sorted(dict(sorted(runs, key=lambda pair: pair[1].step)).values(), key=lambda run: run.name)
-
-    @property
-    def quiet_groups(self) -> list[Group]:
-        """Those with no growing log beside them."""
-        busy = {log.file.parents for log in self.logs.values()}
-        return [group for group in self.groups if busy.isdisjoint(file.parents for file in group.files)]
 
     @property
     def is_idle(self) -> bool:
         """Waiting for the first line does not count."""
-        return bool(self._idle and self._changed_at and time.monotonic() - self._changed_at > self._idle)
+        return bool(self._idle and self.files.changed_at and time.monotonic() - self.files.changed_at > self._idle)
 
     def tell(self, notice: Notice) -> None:
         notice = replace(notice, message=mask_text(notice.message))
@@ -86,109 +58,125 @@ class Watch(Generic[Group, Report]):
         for feed, destination in zip(self.feeds, destinations, strict=True):
             try:
                 destination.check()
+                self.files.left_running += feed.left_running(destination, self._importer.named_paths)
             except DestinationError as error:
                 feed.failed(str(error))
 
     def step(self) -> None:
+        if self._has_moved():
+            return
         if time.monotonic() >= self._look_at:
             self.look()
         self.copy_new_bytes()
-        for log in [*self.logs.values()]:
-            self._advance(log)
-        for feed in () if self.is_idle and self._ends_when_idle else self.feeds:
-            if feed.is_due and self._budget.has_room:
-                self._import(feed)
-        for path, log in [*self.logs.items()]:
-            if log.has_ended and not any(log.file.parents in feed.owed for feed in self.feeds):
-                self.logs.pop(path).tail.close()
+        while self._round():
+            pass
 
     def copy_new_bytes(self) -> None:
         """Safe to call from a second thread, so that a slow destination cannot make a rotation go unseen."""
-        for log in [*self.logs.values()]:
+        for log in [*self.files.logs.values()]:
             try:
                 log.tail.catch_up()
             except SourceError as error:
                 self.tell(Notice("damaged", str(error), code="unreadable-file"))
 
     def look(self) -> None:
-        """Start following the files that are new or have changed. The first look takes those that changed lately."""
-        start, is_first = time.monotonic(), self._versions is None
-        self.groups = self._with_vanished(self._importer.find())
-        files = {file.path: (file, group) for group in self.groups for file in group.files if file.path}
-        known, self._versions = self._versions or {}, {path: _version(file) for path, (file, _) in files.items()}
-        changed = [files[path] for path, version in self._versions.items() if known.get(path) != version]
-        for file, group in sorted(changed, key=lambda pair: -(pair[0].modified or 0)):
-            is_recent = time.time() - (file.modified or 0) < (self._idle or QUIET_SECONDS)
-            if file.size:
-                self._changed_at = time.monotonic()
-            if not is_first or is_recent or self._importer.is_named(file):
-                self._follow(file, group)
+        start = time.monotonic()
+        for file in self.files.look():
+            self._owe(file)
         self._look_at = start + (time.monotonic() - start) / _LOOKING_SHARE
 
     def finish(self) -> Report:
         """Import everything as it now stands, with no run left running."""
+        if self._has_moved():
+            raise SettingsError(f"{self.notices[-1].message}; the runs are left running")
         self.look()
         self.copy_new_bytes()
-        for log in self.logs.values():
-            self._advance(log)  # for a TensorBoard that goes on reading the file which it has open
-            log.end()
-        groups, names = self._as_read(), [feed.name for feed in self.feeds]
+        while True:
+            for log in self.files.logs.values():
+                self._advance(log, is_last=True)
+            report = self._import_all()
+            if not self._begin_anew():
+                return report
+
+    def _import_all(self) -> Report:
+        groups, names = self.files.as_read(), [feed.name for feed in self.feeds]
         piped = frozenset[str]().union(*(feed.piped_ids for feed in self.feeds))
 
         def deliver_whole(runs: list[Run], destinations: Sequence[Destination], request: Request) -> list[RunReport]:
             return deliver(runs, destinations, replace(request, earlier_ids=piped))
 
         def run(to: list[str]) -> Report:
-            return self._importer.run(to, groups, self.groups, deliver_whole)
+            return self._importer.run(to, groups, self.files.groups, deliver_whole)
 
         try:
-            return run(names)
+            report = run(names)
         except DestinationError:
             for name in names if len(names) > 1 else ():  # one that is down must not leave the others running
                 _fault_of(partial(run, [name]))
             raise
+        for feed in self.feeds:
+            feed.owed, feed.runs = set(), []
+        return report
+
+    def _round(self) -> bool:
+        """True if a log has begun anew, which takes another."""
+        for log in [*self.files.logs.values()]:
+            self._advance(log)
+        for feed in () if self.is_idle and self._ends_when_idle else self.feeds:
+            if feed.is_due() and self._budget.has_room:
+                self._import(feed)
+        for path, log in [*self.files.logs.items()]:
+            if log.has_ended and not log.is_superseded and self._is_delivered(log):
+                self.files.drop(path)
+        return self._begin_anew()
+
+    def _begin_anew(self) -> bool:
+        logs = [log for log in self.files.logs.values() if log.is_superseded and self._is_delivered(log)]
+        for log in logs:
+            log.begin_anew()
+        return bool(logs)
+
+    def _is_delivered(self, log: GrowingLog) -> bool:
+        return not any(log.file.parents in feed.owed for feed in self.feeds)
+
+    def _has_moved(self) -> bool:
+        """Whether relative paths have come to mean other places, as they do under Hydra."""
+        has_moved = self._importer.has_relative_paths and Path.cwd() != self._folder
+        if has_moved and not (self.notices and self.notices[-1].code == "other-folder"):
+            message = f"nothing is written outside the working folder {self._folder}: give absolute paths, also as out"
+            self.tell(Notice("info", message, code="other-folder"))
+        return has_moved
 
     def close(self) -> None:
-        while self.logs:
-            self.logs.popitem()[1].tail.close()
-
-    def _follow(self, file: Source, group: FileGroup) -> None:
-        assert file.path
-        if file.path in self.logs:
-            return
-        is_log = not (is_settings(path_of(file)) or rotation(file.name)[0] != file.name)
-        is_wanted = file.kind == "file" and (is_log or self._importer.is_named(file))
-        if is_wanted and isinstance(file, StoredSource) and len(self.logs) < _MOST_LOGS:
-            self.logs[file.path] = GrowingLog(file, group.options)
-        else:
-            self._owe(file)
+        for path in [*self.files.logs]:
+            self.files.drop(path)
 
     def _owe(self, file: Source) -> None:
         for feed in self.feeds:
             feed.owed.add(file.parents)
 
-    def _advance(self, log: GrowingLog) -> None:
+    def _advance(self, log: GrowingLog, is_last: bool = False) -> None:
         try:
-            points = log.advance(self._budget)
+            for points in log.news(Budget() if is_last else self._budget, is_last):
+                for feed in self.feeds:
+                    feed.take(log, points)
         except Exception as error:  # whatever it is, an import may do better, or else will report it
             self.tell(Notice("info", f"{log.file.location} is read whole from now on: {error}", code="read-whole"))
-            points = None
             log.read_whole_from_now()
-        if points != {}:
             for feed in self.feeds:
-                feed.take(log, points)
+                feed.take(log, None)
         if log.tail.size:
-            self._changed_at = max(self._changed_at or 0, log.changed_at)
+            self.files.changed_at = max(self.files.changed_at or 0, log.changed_at)
         patience = self._idle or (None if self._importer.is_named(log.file) else QUIET_SECONDS)
-        has_ended = bool(patience and time.monotonic() - log.changed_at > patience)
+        has_ended = is_last or log.is_superseded or bool(patience and time.monotonic() - log.changed_at > patience)
         if has_ended != log.has_ended:
             log.has_ended = has_ended
             self._owe(log.file)
 
     def _import(self, feed: Feed) -> None:
         def run() -> None:
-            owed = [group for group in self.groups if any(file.parents in feed.owed for file in group.files)]
-            self._importer.run([feed.name], self._as_read(), owed, feed.deliver)
+            owed = [group for group in self.files.groups if any(file.parents in feed.owed for file in group.files)]
+            self._importer.run([feed.name], self.files.as_read(), owed, feed.deliver)
 
         with self._budget.spending():
             fault = _fault_of(run)
@@ -196,32 +184,6 @@ class Watch(Generic[Group, Report]):
             feed.failed(fault)
         else:
             feed.caught_up()
-
-    def _as_read(self) -> dict[Group, Group]:
-        """Each group with its growing files as far as they have been read, and without the rotated parts of those."""
-        sources = {path: log.source() for path, log in self.logs.items()}
-        parts = {(part.parents, part.head) for part in single_files(sources.values())}
-        stems = tuple(log.file.name.rpartition(".")[0] or log.file.name for log in self.logs.values())
-
-        def is_part(file: Source) -> bool:
-            is_rotated = file.name.startswith(stems) and rotation(file.name)[0] != file.name
-            return is_rotated and file.path not in sources and (file.parents, file.head) in parts
-
-        def as_read(file: Source) -> Source:
-            return sources.get(file.path, file) if file.path else file
-
-        files = {group: [as_read(one) for one in group.files if not is_part(one)] for group in self.groups}
-        return {group: replace(group, files=own) for group, own in files.items() if own}
-
-    def _with_vanished(self, found: list[Group]) -> list[Group]:
-        """A log is missing for a moment when it is rotated, and one that was deleted still has its run to end."""
-        missing = self.logs.keys() - {file.path for group in found for file in group.files}
-        gone = [(group, [file for file in group.files if file.path in missing]) for group in self.groups if missing]
-        return found + [replace(group, files=files) for group, files in gone if files]
-
-
-def _version(file: Source) -> tuple[int | None, float | None]:
-    return file.size, file.modified
 
 
 def _fault_of(action: Callable[[], object]) -> str:

@@ -129,6 +129,7 @@ def _is_news(new: Receipt, match: Match) -> bool:
     old = match.entry.receipt
     # Only a backfill gives a skip key, and a plain conversion in between must not make it parse the source again.
     compared = ["id", "content", "given", "release", *["skip_key", "part", "parts"] * bool(new.skip_key)]
+    compared += ["written_by"] * new.is_running  # so that another follower of the run stops adding to it
     has_moved = new.main.origin not in ("", old.main.origin)
     return has_moved or any(getattr(new, name) != getattr(old, name) for name in compared)
 

@@ -11,12 +11,14 @@ from logbridge.config.plugins import blaming, load_writer
 from logbridge.config.settings import as_list
 from logbridge.model.errors import DestinationError, SettingsError, SourceError
 from logbridge.model.options import WriteOptions
+from logbridge.model.outline import Outline
 from logbridge.model.run import Run
 from logbridge.sync.contents import Contents, read_back
 from logbridge.sync.files import FileRecord
 from logbridge.sync.index import Index
 from logbridge.sync.old_copies import History, OldCopy
 from logbridge.sync.receipt import Entry, Receipt
+from logbridge.transform.estimated_times import with_times
 from logbridge.transform.masking import mask_text
 from logbridge.writers.base import Attachment, Stored, Writer
 from logbridge.writers.folder import FolderWriter
@@ -111,6 +113,15 @@ class Destination:
             self.index.add(Entry(stored, receipt))
         self._last_read = None
         return stored
+
+    def end(self, entry: Entry) -> None:
+        """Leave a running run as it is, but no longer running."""
+        with self.guarded(), self.locked(entry.receipt.id):
+            if entry in self.entries(entry.receipt.id) and (found := self.contents(entry)):
+                receipt = replace(entry.receipt, is_running=False, points=Outline.of(found.run.series))
+                run = replace(found.run, id=receipt.key, status="incomplete", end_time=None)
+                run = with_times(run) if self.writer.needs_times else run
+                self.write(run, receipt, found.attachments, entry, grown=True)
 
     def set_aside(self, entry: Entry, import_id: str, removed: bool = False) -> None:
         """Keep an old copy of a run that is about to be changed or removed."""

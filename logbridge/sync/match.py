@@ -28,6 +28,7 @@ from logbridge.sync.files import (
     origin_of,
     single_files,
 )
+from logbridge.sync.followers import is_following
 from logbridge.sync.receipt import VERSION, Entry, Receipt, short_hash
 from logbridge.sync.request import Request
 from logbridge.sync.twins import has_clock, has_same_bytes, is_elsewhere, is_twin, paths_disagree
@@ -69,6 +70,9 @@ class Matcher:
         logs = _sought(files)
         related = self.destination.related_ids(logs) | self.request.earlier_ids
         found = self._entries(related - run.identity.siblings | {run.id})
+        taken_keys = frozenset(one.receipt.key for one in found)
+        if not new.main.origin:  # two pipes may begin alike, and have no places to tell them apart
+            found = [one for one in found if not _is_followed_by_another(one.receipt, new)]
         family = [one for one in found if one.receipt.id == run.id]
         begun = set(map(id, [*_with_same_file(files, found), *_with_same_points(run, family)]))
         alike = [one for one in found if id(one) in begun and self._fits(run, new, one)]
@@ -91,7 +95,7 @@ class Matcher:
                 wholes = [one for one in wholes if not sought.isdisjoint(one.receipt.file_hashes)]
             entry = next((one for one in wholes if self._is_rest_of(run, new, logs, one)), None)
         if not entry:
-            return Match(taken_keys=frozenset(one.receipt.key for one in found))
+            return Match(taken_keys=taken_keys)
         copies = [one for one in own if one.receipt.key == entry.receipt.key]
         others = [*copies, *(one for one in reread if self.request.options.replace or not self._lost(run, one.receipt))]
         obsolete = [one for one in others if one is not entry and not one.stored.deleted]
@@ -182,6 +186,10 @@ class Matcher:
             ranked = ((_count_held(curve, one), -abs(n - entry.receipt.part)) for n, one in enumerate(rivals, 1))
             self._heirs[entry.receipt.key] = max(zip(ranked, rivals, strict=True), key=lambda pair: pair[0])[1]
         return self._heirs.get(entry.receipt.key, run)
+
+
+def _is_followed_by_another(old: Receipt, new: Receipt) -> bool:
+    return old.is_running and old.written_by != new.written_by and is_following(old.written_by)
 
 
 def _sought(files: list[Source]) -> list[FileRecord]:

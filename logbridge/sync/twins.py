@@ -22,7 +22,8 @@ def is_twin(run: Run, new: Receipt, old: Receipt, is_whole: bool) -> bool:
     if not (new.main.origin and old.main.origin):  # only their labels tell piped logs apart
         return not has_same_bytes(new, old) and any(_is_given_otherwise(one, new, old) for one in ("name", "params"))
     # Nothing shows whether a file in a bucket or in a tar file is still there.
-    is_there = old.written_by == new.written_by or old.is_still_there or (old.files and not old.path)
+    is_beside = old.written_by == new.written_by and not old.is_running  # a followed log may move meanwhile
+    is_there = is_beside or old.is_still_there or (old.files and not old.path)
     if is_there and old.files is not None and old.folder_params != new.folder_params:
         return True
     if has_same_bytes(new, old) or has_same_bytes(old, new) or _is_same_job(new.path, old.path):

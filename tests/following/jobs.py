@@ -9,6 +9,7 @@ import logbridge
 from logbridge.api.convert import Conversion
 from logbridge.api.follow import Converting
 from logbridge.following.watch import Watch
+from logbridge.sync.destination import open_destinations
 
 
 def lines(first, last, scale=1.0):
@@ -42,7 +43,7 @@ class Job(Place):
     def restart(self):
         """As after a kill."""
         self.imports = 0
-        importer = Converting(Conversion(self.settings), [str(self.source)], None)
+        importer = Converting(call := Conversion(self.settings), [str(self.source)], None)
         run = importer.run
 
         def counted(*arguments):
@@ -51,6 +52,7 @@ class Job(Place):
 
         importer.run = counted
         self.watch = Watch(importer, [self.to], None, False)
+        self.watch.check(open_destinations(self.to, call.options, for_writing=False))
 
     def print(self, text, path=None):
         with (path or self.path).open("ab") as file:

@@ -80,6 +80,34 @@ def test_the_training_outlives_a_killed_follower(place):
     assert place.lengths() == [4012]
 
 
+def test_a_mistyped_destination_does_not_stop_the_training(place):
+    process = start("convert", "-", "--to", "tensorbord", "--follow", "--tee")
+    assert process.wait() == 2
+    assert passed_on(process, lines(1, 12).encode())
+    assert b"is being saved in" in process.communicate()[1]
+
+
+def test_two_pipes_that_begin_alike_are_two_runs(place):
+    processes = []
+    for count in (1, 2):
+        processes.append(start("convert", "-", "--to", "tensorboard", "--out", "out", "--follow", "--tee"))
+        assert passed_on(processes[-1], lines(1, 5).encode())
+        eventually(lambda: holds(place, *[5] * count))  # noqa: B023
+    for scale, process in enumerate(processes, 1):
+        process.communicate(lines(6, 6 + scale, scale).encode())
+    assert place.lengths() == [7, 8]
+
+
+def test_nothing_is_written_from_another_working_folder(place, monkeypatch):
+    add("a.log", lines(1, 12))
+    with logbridge.follow(place.folder / "a.log", "tensorboard", out="out") as follower:
+        eventually(lambda: follower.runs)
+        monkeypatch.chdir(place.save("hydra/config", "").parent)
+        eventually(lambda: [notice.code for notice in follower.notices] == ["other-folder"])
+        monkeypatch.chdir(place.folder)
+    assert (place.lengths(), os.listdir("hydra")) == ([12], ["config"])  # noqa: PTH208
+
+
 def test_input_that_cannot_be_delivered_is_kept(place):
     Path("out").write_text("in the way")
     process = start("convert", "-", "--to", "tensorboard", "--out", "out", "--follow")

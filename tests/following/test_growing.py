@@ -1,5 +1,6 @@
 """What a destination holds while its log grows, and when that ends."""
 
+import gzip
 import json
 import tempfile
 from pathlib import Path
@@ -196,6 +197,97 @@ def test_a_relaunch_that_overwrites_the_log_leaves_the_first_run(job):
     assert job.steps() == [upto(30), upto(42)]
     job.finish()
     assert job.steps() == [upto(30), upto(42)]
+
+
+def test_each_days_launch_over_the_same_log_is_a_run(job):
+    job.path.write_text(lines(1, 30))
+    for day in (2, 3, 4):
+        job.step()
+        job.path.write_text(lines(1, 5, scale=day))
+        job.step()
+        job.print(lines(6, 10 + day, scale=day))
+        job.finish()
+        job.restart()
+    assert job.steps() == [upto(12), upto(13), upto(14), upto(30)]
+
+
+@pytest.mark.parametrize(
+    "relaunch",
+    [
+        "Namespace(lr=0.2)\n" + lines(50, 60),
+        "".join(f"\r{n}%|# | {n}/100 [00:01<00:09, 4.1it/s, loss={5 / n:.3f}]" for n in upto(20)),
+        'Traceback (most recent call last):\n  File "t.py", line 1, in <module>\nImportError: no\n',
+    ],
+)
+def test_a_relaunch_never_changes_the_run_before(job, relaunch):
+    job.print("Namespace(lr=0.1)\n" + lines(1, 20) + "Training finished\n")
+    job.path.write_text(relaunch)
+    job.step()
+    job.watch.finish()
+    [first] = [run for run in job.runs() if run.params == {"lr": 0.1}]
+    assert (first.series["train/loss"].steps.tolist(), first.status) == (upto(20), "finished")
+    assert len(job.runs()) == 1 + ("loss" in relaunch)
+
+
+@pytest.mark.parametrize("to", TRACKERS)
+def test_a_killed_followers_run_is_ended_if_the_log_holds_another(tmp_path, to):
+    job = Job(tmp_path, to)
+    job.print(lines(1, 12))
+    job.print(lines(13, 18))
+    job.path.write_text(lines(1, 5, scale=2))
+    job.restart()
+    job.step()
+    job.finish()
+    assert job.steps() == [upto(5), upto(18)]
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_lines_are_found_in_a_compressed_part(job, is_killed):
+    job.print(lines(1, 20))
+    job.path.with_suffix(".log.1.gz").write_bytes(gzip.compress(lines(1, 30).encode()))
+    job.path.write_text(lines(31, 35))
+    if is_killed:
+        job.restart()
+    job.step()
+    job.finish()
+    assert job.steps() == [upto(35)]
+
+
+def test_a_table_that_is_saved_again_with_other_text_stays_one_run(tmp_path):
+    job = Job(tmp_path, "tensorboard", "history.csv")
+    for last in range(3, 8):
+        job.path.write_text("step,train_loss\n" + "".join(f"{n},{1 / 2**n:.{last + 5}f}\n" for n in upto(last)))
+        job.step()
+        assert [len(curve) for run in job.runs() for curve in run.series.values()] == [last]
+    job.finish()
+
+
+def test_a_folder_that_is_moved_keeps_its_run(tmp_path):
+    (tmp_path / "jobs/first").mkdir(parents=True)
+    job = Job(tmp_path, "tensorboard", "jobs/first/train.log", source=tmp_path / "jobs")
+    job.print(lines(1, 12))
+    job.print(lines(13, 14))
+    job.path = job.path.parent.rename(tmp_path / "jobs/second") / "train.log"
+    job.print(lines(15, 16))
+    job.finish()
+    assert job.steps() == [upto(16)]
+
+
+def test_two_followers_of_one_log_double_nothing(tmp_path):
+    jobs = [Job(tmp_path, "mlflow"), Job(tmp_path, "mlflow")]
+    for first in range(1, 17, 4):
+        jobs[0].print(lines(first, first + 3))
+        jobs[1].step()
+    jobs[0].finish()
+
+
+def test_a_table_that_lags_does_not_hold_its_log_back(tmp_path):
+    (folder := tmp_path / "job").mkdir()
+    job = Job(tmp_path, "tensorboard", "job/train.log", source=folder)
+    (folder / "metrics.csv").write_text("step,loss\n" + "".join(f"{n},{9 / n**0.5}\n" for n in upto(9)))
+    for first, last in ((1, 9), (10, 14), (15, 19)):
+        job.print("".join(f"step {n} loss {9 / n**0.5:.4f}\n" for n in range(first, last + 1)))
+        assert job.lengths() == [last]
 
 
 def test_a_deleted_log_still_ends_its_run(job):
