@@ -205,6 +205,19 @@ def test_wandb_sync_sends_what_it_does_for_the_client_s_own_run(whole, tmp_path)
     assert (received.fields["groupName"], received.files["model.pt"]) == ("ablation", b"weights")
 
 
+def test_mlflow_has_the_files_and_tags_that_its_charts_look_for(whole, database):
+    [outcome] = logbridge.convert(whole["wandb"], "mlflow", tracking_uri=database).runs[0].outcomes
+    client, run_id = MlflowClient(database), outcome.location.rpartition("=")[2]
+    parts = [one.path.removeprefix("images/").split("+") for one in client.list_artifacts(run_id, "images")]
+    charted = [("pair", "30"), ("pair 2", "30"), *(("val~sample", str(step)) for step in STEPS)]
+    assert sorted((one[0], one[2]) for one in parts if one[-1].endswith(".png")) == charted
+    assert sorted((one[0], one[2]) for one in parts if one[-1] == "compressed.webp") == charted
+    run = client.get_run(run_id)
+    [table] = json.loads(run.data.tags["mlflow.loggedArtifacts"])
+    assert client.load_table(run.info.experiment_id, table["path"], [run_id]).to_dict("split", index=False) == TABLE
+    assert (run.data.tags["mlflow.loggedImages"], run.data.metrics["acc.max"]) == ("True", 0.9)
+
+
 def family(uri):
     """The name of each active run's parent."""
     client = MlflowClient(uri)

@@ -1,6 +1,8 @@
 """A run's media and artifacts as MLflow's artifacts, fitted around those that a run has already."""
 
+from collections import Counter
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from logbridge.codecs.mlflow.media import (
@@ -28,7 +30,7 @@ class MediaUpdate:
         self, media: list[Media], artifacts: dict[str, Blob], attached: Collection[str], present: Present | None
     ) -> None:
         theirs = {*present.all_files} - {*present.own_media, INDEX} if present and (media or artifacts) else set()
-        laid = lay_out(media, artifacts, _native_path, {*attached, *theirs}.__contains__)
+        laid = lay_out(media, artifacts, partial(_native_path, Counter()), {*attached, *theirs}.__contains__)
         self._files, self._events, self.notices = laid.files, laid.events, laid.notices("MLflow")
         images = {path: one.content for one, path in laid.native if one.kind == "image"}
         for path, content in images.items():  # its charts ask for one, and a browser goes by the bytes
@@ -77,11 +79,12 @@ class MediaUpdate:
         return tag
 
 
-def _native_path(media: Media) -> str | None:
+def _native_path(samples: Counter[tuple[str, int]], media: Media) -> str | None:
     if media.kind == "image" and sniffed_suffix(media.content[:12].read()) not in ("", ".wav"):
-        return image_path(
-            short_name(media), media.step or 0, round((media.time or 0) * 1000), media.content.digest[:16]
-        )
+        name, step = short_name(media), media.step or 0
+        samples[name, step] += 1  # a chart shows one image a step
+        key = name if samples[name, step] == 1 else f"{name} {samples[name, step]}"
+        return image_path(key, step, round((media.time or 0) * 1000), media.content.digest[:16])
     if media.kind == "table":
         place = media.name if media.step is None else f"tables/{short_name(media)}/{stem(media)}"
         return place + suffix_of(media)
