@@ -66,3 +66,14 @@ def test_a_step_before_a_colon_is_kept():
     [run] = read(lines("{}0:loss={}"))
 
     assert list(measured(run)["train/loss"]) == [10, 20, 30, 40]
+
+
+def test_the_code_that_a_traceback_quotes_gives_no_points():
+    steps = "".join(f"step {n} loss {1 / n:.4f}\n" for n in range(1, 30))
+    frames = [
+        '  File "train.py", line 9, in <module>\n    print(f"step {i} loss {total / i + 0.4:.4f}"); sleep(0.1)\n',
+        '  File "train.py", line 19, in fit\n    loss = 0.5 * mse + 0.25 * kl\n',
+    ]
+    [run] = read(steps + "Traceback (most recent call last):\n" + "".join(frames) + "KeyboardInterrupt\n")
+    assert ({name: len(curve) for name, curve in run.series.items()}, run.params) == ({"train/loss": 29}, {})
+    assert run.notes[-1].text == "KeyboardInterrupt"

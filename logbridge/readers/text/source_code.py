@@ -1,7 +1,8 @@
-"""Finds a Python script that a log echoes, so that its numbers and comments are not read as output."""
+"""Finds the Python code that a log echoes or a traceback quotes, so that it is not read as output."""
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _STATEMENT = re.compile(
     r"|[a-z_][\w.]*\(.*[(),]$|[\w., \[\]]+ [-+*/]?= [\w.]+[(\[]|@\w)"
 )
 _MAY_BE_CODE = re.compile(r"""[\s#'")\]}]|[\w., \[\]:]+ [-+*/]?= """)
+_FRAME = re.compile(r'(.{0,40}? )File "[^"]*", line \d+, in ')
 _CONSTANT = re.compile(
     r"""\s*(?P<name>\w+)(?: ?: [^=]+)? = """
     r"""(?P<value>[-+.\d][-+.\de]*|True|False|None|'[^']*'|"[^"]*"|[\[(][-.\de, ]*[\])])"""
@@ -25,10 +27,10 @@ _CONSTANT = re.compile(
 
 def without_source(said: Observations, lines: list[Line]) -> list[Line]:
     """Takes a script's rows and marks out of what a log says. Returns the lines in which to look for settings."""
-    source = _source_lines(sorted(lines))
-    if not source:
+    ordered = sorted(lines)
+    source = _source_lines(ordered)
+    if not (positions := {line.position for line in (*source, *_quoted_lines(ordered))}):
         return lines
-    positions = {line.position for line in source}
     column = np.array(list(positions))
     records = (one.take(~np.isin(one.positions, column)) for one in said.records)
     said.records = [one for one in records if len(one.positions)]
@@ -44,6 +46,14 @@ def _source_lines(lines: list[Line]) -> list[Line]:
         for line in script
         if _MAY_BE_CODE.match(line.text) or _STATEMENT.match(line.text)
     ]
+
+
+def _quoted_lines(lines: list[Line]) -> Iterator[Line]:
+    """A traceback follows `  File "train.py", line 9, in fit` with that line of code, indented further."""
+    for frame, line in pairwise(lines):
+        found = 'File "' in frame.text and line.position == frame.position + 2 and _FRAME.match(frame.text)
+        if found and line.text.startswith(found[1] + "  "):
+            yield line
 
 
 def _constants(source: list[Line]) -> Iterator[Line]:
