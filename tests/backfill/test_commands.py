@@ -86,6 +86,7 @@ def test_wrong_usage(option):
 @pytest.mark.parametrize("name", ["backfill", "verify", "undo"])
 def test_each_option_is_a_keyword_of_the_function(name):
     keywords = {*inspect.signature(getattr(logbridge, name)).parameters, *ArchiveSettings.__annotations__, "as_json"}
+    keywords |= {"follow", *inspect.signature(logbridge.follow_backfill).parameters} if name == "backfill" else set()
     assert {option.name for option in main.get_command(None, name).params} <= keywords
 
 

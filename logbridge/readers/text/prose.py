@@ -19,7 +19,9 @@ _MOST_MESSAGES = 2000
 _FEWEST_WORDS = 4
 _MOST_WORDS = 100_000  # remembered at once
 # Words with no number or setting among them, after what may be a logger's prefix.
-_SENTENCE = re.compile(rb"(|.*[\x01\x02\x04:=|\]]\S* +(?:(?:[A-Z]{2,}|-) +)*)([^\x01\x02\x04:=|\]]+)")
+_SENTENCE = re.compile(
+    rb"(|.*[\x01\x02\x04:=|\]][^\s\x01\x02\x04:=|\]]* +(?:(?:[A-Z]{2,}|-) +)*)([^\x01\x02\x04:=|\]]+)"
+)
 _NON_FINITE = re.compile(r"(?i)\b(?:nan|inf(?:inity)?)\b")
 _Check = Callable[[str], object]
 
