@@ -67,7 +67,7 @@ def convert(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     else:
         show_runs(report)
         show_open_commands(report.open_commands)
-        if settings.get("dry_run"):
+        if settings["dry_run"]:
             say("\nThis was a dry run: no run was written.")
         else:
             show_undo_command(report.import_id, [one.action for run in report.runs for one in run.outcomes], settings)

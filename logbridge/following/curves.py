@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from logbridge.model.series import Series
+from logbridge.model.series import Series, times_or_nan
 
 Curves = dict[str, Series]
 Key = TypeVar("Key", bound=Hashable)
@@ -67,7 +67,7 @@ def without_open_line(curve: Series, open_line: int | None) -> Series:
 def _joined(old: Series | None, new: Series, most: int | None) -> Series:
     kept = slice(most and -most, None)
     parts = [one.take(kept) for one in (old, new) if one is not None]
-    times = [np.full(len(one), np.nan) if one.times is None else one.times for one in parts]
+    times = [times_or_nan(one) for one in parts]
     lines = [np.zeros(len(one), np.int64) if one.lines is None else one.lines for one in parts]
     columns = ([one.steps for one in parts], [one.values for one in parts], times, lines)
     return Series(*(np.concatenate(column)[kept] for column in columns))

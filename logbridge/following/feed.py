@@ -13,12 +13,11 @@ from logbridge.model.digests import digest
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
 from logbridge.model.source import Source
-from logbridge.sync.deliver import deliver
+from logbridge.sync.deliver import deliver, ready
 from logbridge.sync.destination import Destination
 from logbridge.sync.files import FileRecord, single_files
 from logbridge.sync.followers import is_following
 from logbridge.sync.outcome import RunReport
-from logbridge.sync.prepare import prepare
 from logbridge.sync.receipt import Entry
 from logbridge.sync.request import Request
 
@@ -77,8 +76,7 @@ class Feed:
         self.piped_ids |= {run.id for run in given if run.source == "-"}
         self.runs = [run for run in self.runs if last.keys().isdisjoint(run.logs)]
         stored = {one.location: Entry.of(one) for one in destination.delivered[written:]}
-        prepared = prepare(given, request.labels, request.options.keep_secrets, request.options.best)
-        for run, report in zip(prepared, reports, strict=True):
+        for run, report in zip(ready(given, request), reports, strict=True):
             [outcome] = report.outcomes
             if outcome.action == "replaced" and "max_points" not in request.reading:
                 self._tell(

@@ -8,7 +8,7 @@ import numpy as np
 from logbridge.following.curves import Curves, Link, extended, links
 from logbridge.following.log import GrowingLog
 from logbridge.model.run import Run
-from logbridge.model.series import Series
+from logbridge.model.series import Series, times_or_nan
 from logbridge.sync.destination import Destination
 from logbridge.sync.receipt import Entry
 from logbridge.transform.masking import mask_text
@@ -94,5 +94,5 @@ class LiveRun:
 def _timed(points: Curves) -> Curves:
     """A point without a printed time has just been printed."""
     now = time.time()
-    times = {name: np.full(len(one), now) if one.times is None else one.times for name, one in points.items()}
-    return {name: Series(one.steps, one.values, np.nan_to_num(times[name], nan=now)) for name, one in points.items()}
+    times = {name: np.nan_to_num(times_or_nan(one), nan=now) for name, one in points.items()}
+    return {name: Series(one.steps, one.values, times[name]) for name, one in points.items()}

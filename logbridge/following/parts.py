@@ -22,7 +22,7 @@ def carries_on(earlier: list[Source], part: Source, options: ReadOptions, is_con
     params, points = before[-1].params, new_points(before[-1].series, after[-1].series)
     if points is None or any(params.get(name, value) != value for run in alone for name, value in run.params.items()):
         return False
-    return True if points else False if alone else None
+    return bool(points) if points or alone else None
 
 
 def joined(parts: list[Source]) -> Source:

@@ -11,7 +11,7 @@ from logbridge.model.media import Media
 from logbridge.model.notices import Notice
 from logbridge.model.plan import Grouping
 from logbridge.model.run import Note, Run, Status
-from logbridge.model.series import Ints, Series
+from logbridge.model.series import Ints, Series, concatenated
 from logbridge.model.source import Source
 from logbridge.model.superseded import purge, purged_media
 from logbridge.sources.layout import path_of
@@ -98,19 +98,12 @@ def append(run: Run, later: Run) -> None:
         purge(run, [later.restart_step])
         run.media = purged_media(run.media, later.restart_step)
     for name, new in later.series.items():
-        run.series[name] = _concatenate(run.series[name], new) if name in run.series else new
+        run.series[name] = concatenated(run.series[name], new) if name in run.series else new
     first = min(int(new.steps[0]) for new in later.series.values())
     run.notes.append(Note("resume", f"continued in {later.files[0].name}", first))
     run.status = "unknown"
     _merge_facts(run, later)
     run.notices += [notice for notice in later.notices if notice not in run.notices]
-
-
-def _concatenate(*parts: Series) -> Series:
-    """Join parts of a curve. Line numbers are dropped, since they would refer to different files."""
-    times = np.concatenate([np.full(len(part), np.nan) if part.times is None else part.times for part in parts])
-    steps, values = np.concatenate([part.steps for part in parts]), np.concatenate([part.values for part in parts])
-    return Series(steps, values, None if np.isnan(times).all() else times)
 
 
 def _on_axis(series: Series, axis: Match | None) -> Series | None:
@@ -155,7 +148,7 @@ def _keep_better_copy(run: Run, match: Match, series: Series, other: Run) -> boo
         held = Series(held.steps, held.values, series.times, held.lines)
     # The console goes on past the last checkpoint, and a resumed job's file lacks the beginning.
     before, after = series.take(series.steps < held.steps[0]), series.take(series.steps > held.steps[-1])
-    run.series[name] = _concatenate(before, held, after) if len(before) or len(after) else held
+    run.series[name] = concatenated(before, held, after) if len(before) or len(after) else held
     return replaced
 
 

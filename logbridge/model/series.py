@@ -59,3 +59,14 @@ class Series:
         times = None if self.times is None else self.times[index]
         lines = None if self.lines is None else self.lines[index]
         return Series(self.steps[index], self.values[index], times, lines)
+
+
+def times_or_nan(curve: Series) -> Floats:
+    return np.full(len(curve), np.nan) if curve.times is None else curve.times
+
+
+def concatenated(*parts: Series) -> Series:
+    """Line numbers are dropped, since they may refer to different files."""
+    times = np.concatenate([times_or_nan(part) for part in parts])
+    steps, values = np.concatenate([part.steps for part in parts]), np.concatenate([part.values for part in parts])
+    return Series(steps, values, None if np.isnan(times).all() else times)

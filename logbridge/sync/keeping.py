@@ -6,7 +6,7 @@ import numpy as np
 
 from logbridge.inference.overlaps import resolve_overlaps
 from logbridge.model.run import Run
-from logbridge.model.series import Series
+from logbridge.model.series import Series, concatenated
 from logbridge.sync.alignment import Alignment, align, redone
 from logbridge.sync.contents import Contents
 from logbridge.transform.attachments import holds_all_of
@@ -66,7 +66,7 @@ def _curves(old: Run, aligned: Alignment, takes_new_names: bool) -> tuple[dict[s
         elif stored_name not in series:
             series[name] = curve
         elif name in aligned.conflicts:  # the new values take the steps, as after a resume
-            for part, points in resolve_overlaps({name: _joined(series[name], curve)}).items():
+            for part, points in resolve_overlaps({name: concatenated(series[name], curve)}).items():
                 series[part if part == name else _free_name(part, series)] = points
         else:
             stored = series[stored_name]
@@ -79,14 +79,8 @@ def _curves(old: Run, aligned: Alignment, takes_new_names: bool) -> tuple[dict[s
 
 
 def _union(stored: Series, new: Series) -> Series:
-    both = _joined(stored, new.take(~np.isin(new.steps, stored.steps)))
+    both = concatenated(stored, new.take(~np.isin(new.steps, stored.steps)))
     return both.take(np.argsort(both.steps, kind="stable"))
-
-
-def _joined(*parts: Series) -> Series:
-    times = np.concatenate([np.full(len(one), np.nan) if one.times is None else one.times for one in parts])
-    steps, values = np.concatenate([one.steps for one in parts]), np.concatenate([one.values for one in parts])
-    return Series(steps, values, None if np.isnan(times).all() else times)
 
 
 def _free_name(superseded: str, series: dict[str, Series]) -> str:
