@@ -174,12 +174,21 @@ class Watch(Generic[Group, Report]):
             self._owe(log.file)
 
     def _import(self, feed: Feed) -> None:
+        refusals: list[str] = []
+
+        def deliver_owed(runs: list[Run], destinations: Sequence[Destination], request: Request) -> list[RunReport]:
+            try:
+                return feed.deliver(runs, destinations, request)
+            except DestinationError as error:
+                refusals.append(str(error))  # a backfill makes a row of it, and goes on
+                raise
+
         def run() -> None:
             owed = [group for group in self.files.groups if any(file.parents in feed.owed for file in group.files)]
-            self._importer.run([feed.name], self.files.as_read(), owed, feed.deliver)
+            self._importer.run([feed.name], self.files.as_read(), owed, deliver_owed)
 
         with self._budget.spending():
-            fault = _fault_of(run)
+            fault = _fault_of(run) or next(iter(refusals), "")
         if fault:
             feed.failed(fault)
         else:

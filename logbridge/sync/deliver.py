@@ -101,6 +101,8 @@ def _deliver_one(run: Run, receipt_of: Callable[[Run], Receipt], matcher: Matche
         _retire(destination, entry, stored, decision.receipt, matcher.request.import_id)
     if stored and not stored.deleted:
         destination.delivered.append(replace(stored, notices=[]))
+    if decision.action == "unchanged" and match.entry and _is_own_work(match.entry.receipt, receipt):
+        decision = replace(decision, action="converted")
     decision = replace(decision, notices=decision.notices + left)
     return _outcome(destination.name, decision, match, stored, not destination.dry_run)
 
@@ -132,6 +134,11 @@ def _is_news(new: Receipt, match: Match) -> bool:
     compared += ["written_by"] * new.is_running  # so that another follower of the run stops adding to it
     has_moved = new.main.origin not in ("", old.main.origin)
     return has_moved or any(getattr(new, name) != getattr(old, name) for name in compared)
+
+
+def _is_own_work(old: Receipt, new: Receipt) -> bool:
+    """A backfill's worker can die between writing a run and reporting it. The second try then finds the run whole."""
+    return bool(new.skip_key) and (old.created_by, old.stamp, old.part) == (new.created_by, new.stamp, new.part)
 
 
 def _retire(destination: Destination, entry: Entry, heir: Stored | None, receipt: Receipt, import_id: str) -> None:

@@ -165,6 +165,14 @@ def test_workers_that_die_while_writing_are_replaced(archive, out, tmp_path):
     assert_whole(archive, expected, "tensorboard", out=out)
 
 
+def test_a_run_that_was_whole_when_its_worker_died_is_reported_as_converted(archive, out, tmp_path):
+    expected, trial = make_archive(archive, 1), tmp_path / "trial"
+    last_change = command(*arguments(archive, "tensorboard", trial), env=tripwire(trial, "count")).stderr.count("\a")
+    done = command(*arguments(archive, "tensorboard", out), env=tripwire(out, "die", last_change))
+    assert counts(done) == {"converted": 1}
+    assert_whole(archive, expected, "tensorboard", out=out)
+
+
 def test_a_bug_that_one_file_meets_fails_it_alone(archive, monkeypatch):
     def read(self, source, options, read=TextReader.read):
         return 1 / 0 if "run-01" in source.location else read(self, source, options)

@@ -155,6 +155,17 @@ def test_a_tree_is_backfilled_and_then_followed(place):
     assert logbridge.backfill("jobs", "tensorboard", out="out", jobs=1).counts == {"unchanged": 3}
 
 
+def test_a_write_that_fails_in_a_followed_tree_is_tried_again_without_a_new_line(place):
+    place.save("jobs/a.log", lines(1, 12))
+    obstacle = place.save("out/.logbridge/tensorboard/staging", "a file where a folder must go")
+    with logbridge.follow_backfill("jobs", "tensorboard", out="out", jobs=1) as follower:
+        eventually(lambda: [notice.code for notice in follower.notices] == ["delivery-owed"])
+        obstacle.unlink()
+        eventually(lambda: [notice.code for notice in follower.notices] == ["delivery-owed", "delivery-resumed"])
+        assert [run.step for run in follower.runs] == [12]
+    assert logbridge.verify("jobs", "tensorboard", out="out", jobs=1).counts == {"same": 1}
+
+
 def test_view_follows_while_it_is_open(place):
     os.utime(place.save("a.log", lines(1, 12)), (1e9, 1e9))
     with logbridge.view("a.log", port=0) as viewer:
