@@ -7,7 +7,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from platformdirs import user_cache_path
 
@@ -20,7 +20,7 @@ from logbridge.sync.receipt import release
 from logbridge.sync.request import changed_options
 from logbridge.transform.scales import Scale
 
-_FILE_NAME = "scans-4.sqlite"
+_FILE_NAME = "scans-5.sqlite"
 
 Key = tuple[str, str]
 """An entry's place, and a hash of all that it depends on."""
@@ -65,17 +65,20 @@ class ScanCache:
             with suppress(sqlite3.Error):
                 self._database.execute("REPLACE INTO scans VALUES (?, ?, ?)", (*key, text))
 
-    def scan_of(self, group: Group) -> Scan | None:
+    def scan_of(self, group: Group, with_sketches: bool) -> Scan | None:
+        """The sketches are most of an entry, and are kept on a line of their own."""
         if not (text := self.get(key_of("scan", [group]))):
             return None
-        fields = json.loads(text)
+        facts, sketches = text.split("\n")
+        fields = json.loads(facts)
         if link := fields.pop("link"):
             link = Link(**link | {"spans": {axis: Span(*span) for axis, span in link["spans"].items()}})
-        sketches = [Sketch(**one) for one in fields.pop("sketches")]
-        return Scan(**fields, link=link, sketches=sketches)
+        fields["sketches"] = [Sketch(**one) for one in json.loads(sketches)] if with_sketches else []
+        return Scan(**fields, link=link)
 
     def put_scan(self, group: Group, scan: Scan) -> None:
-        self.put(key_of("scan", [group]), json.dumps(scan, default=vars))
+        lines = (json.dumps(part, default=vars) for part in (replace(scan, sketches=[]), scan.sketches))
+        self.put(key_of("scan", [group]), "\n".join(lines))
 
 
 @contextmanager

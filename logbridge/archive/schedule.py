@@ -97,6 +97,7 @@ class _Scheduler:
         self._patterns = PatternCheck(groups)
         kinds = Counter(group.kind for group in groups)
         self._unseen_kinds.update(kinds)
+        self._may_hold_twins = len(kinds) > 1
         # A run waits until every group of another kind has been seen, so the commonest kind comes last and never waits.
         for group in groups if self.call.limit else sorted(groups, key=lambda one: (kinds[one.kind], one.kind)):
             self._plan(group)
@@ -113,7 +114,7 @@ class _Scheduler:
     def _plan(self, group: Group) -> None:
         if not self._has_room():
             return
-        if scan := self.cache.scan_of(group):
+        if scan := self.cache.scan_of(group, with_sketches=self._may_hold_twins):
             self._admit(Job([group]), scan)
         elif rows := self.imported.unchanged(Job([group])):
             self._unscanned.append((group, rows))
@@ -165,7 +166,7 @@ class _Scheduler:
         if self.call.limit is not None and self._runs_found + runs > self.call.limit:
             job = replace(job, most_runs=max(0, self.call.limit - self._runs_found))
         self._runs_found += runs
-        may_have_twin = self._twins.add(group, group.kind, group.path_params, scan.sketches)
+        may_have_twin = self._may_hold_twins and self._twins.add(group, group.kind, group.path_params, scan.sketches)
         may_have_twin |= any(count for kind, count in self._unseen_kinds.items() if kind != group.kind)
         # Nothing is written while a pattern has yet to match, since it may be mistyped.
         if not self._patterns.unmatched and not self._link(group, scan) and not may_have_twin:

@@ -39,7 +39,7 @@ class Commands(click.Group):
 
     def main(self, *args: Any, **settings: Any) -> Any:
         # Searching the imported modules for garbage, as they load and at exit, is a fifth of a small conversion.
-        gc.set_threshold(50_000)
+        gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         return super().main(*args, **settings)
 

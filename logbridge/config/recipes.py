@@ -41,18 +41,19 @@ class Recipe:
         return [relative]
 
 
-def nearest_recipe(location: str, known: dict[Path, Recipe | None]) -> Recipe | None:
+def nearest_recipe(location: str, known: dict[str, Recipe | None]) -> Recipe | None:
     """The `logbridge.toml` beside a local source, or the first above it. `known` caches the answer by folder."""
 
-    def at_or_above(folder: Path) -> Recipe | None:
+    def at_or_above(folder: str) -> Recipe | None:
         if folder not in known:
-            if os.path.isfile(folder / FILE_NAME):  # noqa: PTH113 (Path.is_file raises in a folder that is closed to us)
-                known[folder] = load_recipe(folder / FILE_NAME)
+            file, above = f"{folder.rstrip(os.sep)}{os.sep}{FILE_NAME}", os.path.split(folder)[0]
+            if os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises in a folder that is closed to us)
+                known[folder] = load_recipe(Path(file))
             else:
-                known[folder] = at_or_above(folder.parent) if folder.parent != folder else None
+                known[folder] = at_or_above(above) if above != folder else None
         return known[folder]
 
-    return None if "://" in location else at_or_above(absolute(location))
+    return None if "://" in location else at_or_above(os.path.abspath(location))  # noqa: PTH100
 
 
 def load_recipe(path: Path) -> Recipe:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 from logbridge.config.recipes import Recipe, load_recipe, nearest_recipe
@@ -24,7 +23,7 @@ class Reading:
         recipe = self._given.pop("recipe", None)
         self._given.pop("save_recipe", None)
         self._recipe = load_recipe(recipe) if recipe else None
-        self._nearest: dict[Path, Recipe | None] = {}
+        self._nearest: dict[str, Recipe | None] = {}
 
     def recipe_for(self, location: Location) -> Recipe | None:
         """The recipe that was named, or else the nearest `logbridge.toml`."""

@@ -9,12 +9,13 @@ from logbridge.inference.arrays import interval
 from logbridge.inference.axis import Axis
 from logbridge.inference.columns import Column
 from logbridge.inference.placing import Placer
+from logbridge.knowledge.regexes import lazy
 from logbridge.model.observations import Mark, Observations
 from logbridge.model.run import Note, Run, Status
 from logbridge.model.series import Series
 
-_EPOCH_SETTINGS = re.compile(r"(?i)(?:^|\.)(?:(?:num|n|max|total)_?)?(?:train_)?epoch(?:e?s)?(?:_num)?$")
-_STEP_SETTINGS = re.compile(r"(?i)(?:^|\.)(?:(?:max|total|train|num)_(?:steps|iters?|iterations)|iters)$")
+_EPOCH_SETTINGS = lazy(r"(?i)(?:^|\.)(?:(?:num|n|max|total)_?)?(?:train_)?epoch(?:e?s)?(?:_num)?$")
+_STEP_SETTINGS = lazy(r"(?i)(?:^|\.)(?:(?:max|total|train|num)_(?:steps|iters?|iterations)|iters)$")
 _TRACEBACK = "Traceback (most"
 _MOST_NAMES = 20
 _LONGEST_NOTE = 1000

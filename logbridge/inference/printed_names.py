@@ -3,21 +3,22 @@
 import re
 from functools import lru_cache
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.knowledge.vocabulary import SPLITS, is_learning_rate
 
 _WORDS = "|".join(sorted((word for word in SPLITS if word.isascii() or word[0] < "\u3000"), key=len, reverse=True))
 _IDEOGRAPHS = "|".join(word for word in SPLITS if word[0] >= "\u3000")
 # With whatever only points at the split: `on the test set`, `valid_0`, `(val)`.
-_SPLIT = re.compile(
+_SPLIT = lazy(
     rf"(?:\b(?i:on|in|for|of|over|during|de|di|en|на) (?:the )?)?\(?"
     rf"(?:(?<![^\W_])|(?<=[a-z])(?=[A-Z]))(?P<word>(?i:{_WORDS}))"
     r"(?:(?![^\W_])|(?<=[a-z])(?=[A-Z]))(?:[ _-](?i:set|data|dataset|split|subset)\b)?\)?"
     rf"|(?P<ideograph>{_IDEOGRAPHS})集?上?的?"
 )
-NUMBERED_SET = re.compile(r"(?:valid|validation)_\d+(?=[ /-])")  # as boosting libraries number theirs
-_GLUED_SPLIT = re.compile(r"(?i)(train|valid|val|test|eval)(loss|acc|accuracy|err|error|ppl|auc)")
-_CAPITALISED = re.compile(r"(?<![^\W_])[^\W\d_][^\W\dA-Z_]+(?![^\W\d_])")
-_LOWER_CASE = re.compile(r"(?<![^\W_])(?:LR|LOSS|ACC|ACCURACY)(?![^\W_])")
+NUMBERED_SET = lazy(r"(?:valid|validation)_\d+(?=[ /-])")  # as boosting libraries number theirs
+_GLUED_SPLIT = lazy(r"(?i)(train|valid|val|test|eval)(loss|acc|accuracy|err|error|ppl|auc)")
+_CAPITALISED = lazy(r"(?<![^\W_])[^\W\d_][^\W\dA-Z_]+(?![^\W\d_])")
+_LOWER_CASE = lazy(r"(?<![^\W_])(?:LR|LOSS|ACC|ACCURACY)(?![^\W_])")
 
 
 @lru_cache(maxsize=65536)

@@ -3,10 +3,11 @@
 Words are matched whole and in lower case, after `words` has split a name. Chinese and Japanese ones match anywhere.
 """
 
-import re
 from collections.abc import Collection
 from functools import lru_cache
 from typing import Literal
+
+from logbridge.knowledge.regexes import lazy
 
 Role = Literal["unknown", "metric", "step", "epoch", "batch", "param", "label", "ignored"]
 """What a source or a profile states that a number is."""
@@ -81,7 +82,7 @@ LOSSES = word_set("loss losses 损失")
 REWARDS = word_set("reward rewards episodic")
 ACCURACIES = word_set("acc accuracy prec top 准确率")
 DETECTION_SCORES = word_set("map ap ar")
-LEARNING_RATES = re.compile(r"(?i)(?<![a-z])(lrs?|lrm|l\.r|learn(ing)?[\W_]*rates?)(?![a-z])|学习率|学習率")
+LEARNING_RATES = lazy(r"(?i)(?<![a-z])(lrs?|lrm|l\.r|learn(ing)?[\W_]*rates?)(?![a-z])|学习率|学習率")
 DURATIONS = word_set("time times elapsed duration runtime took dur dt wall sec secs seconds ms 耗时 用时 时间")
 RESOURCES = DURATIONS | word_set("mem memory speed throughput fps ips sps wps mfu gb mb gib mib s")
 ESTIMATES = word_set("eta etc remaining remain left estimated percentage progress pid timestamp 剩余")
@@ -100,10 +101,10 @@ SIZES = word_set(
 )
 STATISTICS = word_set("avg average mean std min max median ema smooth smoothed running cur current last")
 
-_RESULT = re.compile(r"(?i)loss(?!om|less|ary|al(?:ai|\b))|(?:top|rank)[_-]?\d+$|top[_-]?\d")  # not `blossom`
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_WHOLE = re.compile(r"[^\W_]+")
-_IDEOGRAPHIC = re.compile(r"[\u3040-\u9fff]")
+_RESULT = lazy(r"(?i)loss(?!om|less|ary|al(?:ai|\b))|(?:top|rank)[_-]?\d+$|top[_-]?\d")  # not `blossom`
+_WORD = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_WHOLE = lazy(r"[^\W_]+")
+_IDEOGRAPHIC = lazy(r"[\u3040-\u9fff]")
 _KNOWN = {*SPLITS, *_COUNTERS, *RESULTS, *SCORES, *DURATIONS, *ESTIMATES, *ECHOES}
 _SPLIT_WORDS = frozenset(SPLITS)
 _IDEOGRAPHIC_WORDS = sorted(filter(_IDEOGRAPHIC.match, _KNOWN))

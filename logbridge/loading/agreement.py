@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.knowledge.vocabulary import is_result, split_in
 from logbridge.model.precision import agree, shared_digits
 from logbridge.model.run import Run
@@ -16,7 +17,7 @@ from logbridge.model.series import Ints, Series
 _SAME_WORD = dict.fromkeys(["eval", "valid", "validation", "evaluation"], "val") | {"accuracy": "acc"}
 _FILLER = {"train", "training", "learn", "epoch", "step", "batch", "metrics", "ray", "tune"}
 # Runs of one sweep share these curves, and ranks of one run differ in those, so they prove nothing.
-_UNTELLING = re.compile(
+_UNTELLING = lazy(
     r"(?<![a-z])(lr|it|n|num)(?![a-z])|learning|momentum|scale|token|sample|(?<!h)param|flo(?!w)|count|total_|^(\w+/)?(epoch|step)s?$"
     r"|iter(ation)?s?$|global_step|time|mem|sec|speed|throughput|fps|_per_|gpu",
     re.IGNORECASE,

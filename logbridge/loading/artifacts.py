@@ -12,6 +12,7 @@ from logbridge.sources.layout import is_settings, path_of, run_folder
 from logbridge.sources.rotated import Concatenated
 from logbridge.sources.run_files import Place, folder_of, list_files
 
+_Parts = tuple[str, ...]  # of a path, which are much quicker to compare than the path
 _OF_WANDB = (".wandb", "latest-run", "debug-internal.log")  # in a run's folder, and in the `wandb` folder above it
 
 
@@ -30,19 +31,26 @@ def homes(groups: Sequence[tuple[PurePosixPath, list[Source]]], roots: Sequence[
 
     A group has the folder that it is named after, or else the one in which it is the only group.
     """
-    tops = {path_of(root) for root in roots if root.kind == "folder"}
-    folders = [_folder(path, files, tops) for path, files in groups]
+    tops = {path_of(root).parts for root in roots if root.kind == "folder"}
+    firsts = [path_of(files[0]) for _, files in groups]
+    folders = [
+        _folder(path.parts, first, tops) if files[0].kind == "file" else None
+        for (path, files), first in zip(groups, firsts, strict=True)
+    ]
     counts = Counter(folders)
-    named = {path for (path, _), folder in zip(groups, folders, strict=True) if path == folder}
-    below: dict[PurePosixPath, set[str]] = {folder: set() for folder in folders if folder}
-    for path in named:
-        for above in filter(below.__contains__, path.parents):
-            below[above].add(path.relative_to(above).as_posix())
+    named = {path.parts for (path, _), folder in zip(groups, folders, strict=True) if path.parts == folder}
+    below: dict[_Parts, set[str]] = {folder: set() for folder in folders if folder is not None}
+    for parts in named:
+        for above in filter(below.__contains__, _above(parts)):
+            below[above].add("/".join(parts[len(above) :]))
     found: list[Home | None] = []
-    for (path, files), folder in zip(groups, folders, strict=True):
-        is_own = folder and (path == folder or counts[folder] == 1)
-        place = folder and is_own and folder_of(files[0], len(path_of(files[0]).parts) - len(folder.parts))
-        found.append(Home(place, folder, frozenset(below[folder])) if folder and place else None)
+    for (path, files), first, folder in zip(groups, firsts, folders, strict=True):
+        levels = len(first.parts) - len(folder or ())
+        is_own = path.parts == folder or counts[folder] == 1
+        if folder is not None and is_own and (place := folder_of(files[0], levels)):
+            found.append(Home(place, first.parents[levels - 1], frozenset(below[folder])))
+        else:
+            found.append(None)
     return found
 
 
@@ -71,12 +79,17 @@ def with_artifacts(runs: list[Run], home: Home | None) -> list[Run]:
     return [replace(run, artifacts=files | run.artifacts, notices=run.notices + listing.notices())]
 
 
-def _folder(path: PurePosixPath, files: list[Source], tops: set[PurePosixPath]) -> PurePosixPath | None:
-    first = path_of(files[0])
-    if files[0].kind != "file" or is_settings(first) or tops.isdisjoint(first.parents):
+def _folder(group: _Parts, first: PurePosixPath, tops: set[_Parts]) -> _Parts | None:
+    above = _above(first.parts)
+    if is_settings(first) or tops.isdisjoint(above):
         return None
-    wanted = path if path in first.parents else run_folder(first)
-    return next(one for one in first.parents if one == wanted or one in tops)
+    wanted = group if group in above else run_folder(first).parts
+    return next(one for one in above if one == wanted or one in tops)
+
+
+def _above(path: _Parts) -> list[_Parts]:
+    """Nearest first."""
+    return [path[:depth] for depth in reversed(range(len(path)))]
 
 
 def _is_hidden(path: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.loading.agreement import is_telling
 from logbridge.model.digests import digest
 from logbridge.model.options import ReadOptions
@@ -21,9 +22,9 @@ from logbridge.model.series import Floats
 CLOCK_SLACK_SECONDS = 60  # between the nodes of a cluster
 NEIGHBOURS = 300  # how many logs of a folder, before and after in time, are tried by counters alone
 
-_CHECKPOINT = re.compile(r"[\w.=+~-]*(?:[/\\][\w.=+~-]+)+|[\w.=+-]+\.(?:pth?|ckpt|bin|safetensors|h5|keras|pkl|tar)\b")
+_CHECKPOINT = lazy(r"[\w.=+~-]*(?:[/\\][\w.=+~-]+)+|[\w.=+-]+\.(?:pth?|ckpt|bin|safetensors|h5|keras|pkl|tar)\b")
 # Settings that differ between the launches of one job.
-_LAUNCH_PARAM = re.compile(
+_LAUNCH_PARAM = lazy(
     r"resum|restor|ckpt|checkpoint|load|start|job|slurm|host|node|port|addr|url|rank|pid|time|date|device|gpu|"
     r"(log|out|output|save|work|run|logging)_?(dir|file|path|name|id)",
     re.IGNORECASE,

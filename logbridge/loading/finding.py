@@ -15,7 +15,6 @@ from pathlib import PurePosixPath
 
 from logbridge.config import plugins
 from logbridge.loading.artifacts import Home, homes
-from logbridge.loading.databases import runs_of_database
 from logbridge.model.options import ReadOptions
 from logbridge.model.source import Source
 from logbridge.sources import globs
@@ -143,6 +142,8 @@ def _groups(
     for file in files:
         path = PurePosixPath(*file.parents[len(base.parts) :], file.name)
         if file.name.endswith(_DATABASES):
+            from logbridge.loading.databases import runs_of_database
+
             options = options_for(file.location)
             yield from (_group(path / name, [run], options) for name, run in runs_of_database(file, file in roots))
         elif file.kind == "file" and (could_be_log(file.name) or is_settings(path) or _is_marker(file, roots)):

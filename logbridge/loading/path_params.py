@@ -2,17 +2,17 @@
 
 import json
 import math
-import re
 from pathlib import PurePosixPath
 from typing import Any
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model.source import Source
 from logbridge.sources.layout import is_settings, path_of, ranks, stem
 
-_BETWEEN_PAIRS = re.compile(r"[,;\s]+|__")
-_TRIAL_PREFIX = re.compile(r".*[_-]\d+[_-]")  # Ray's `train_3f9c1_00004_4_`
-_TRIAL_DATE = re.compile(r"[_-]\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\w*$")
-_VALUE_THEN_KEY = re.compile(r"(.+?)[_-]([^\W\d_].*)")
+_BETWEEN_PAIRS = lazy(r"[,;\s]+|__")
+_TRIAL_PREFIX = lazy(r".*[_-]\d+[_-]")  # Ray's `train_3f9c1_00004_4_`
+_TRIAL_DATE = lazy(r"[_-]\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\w*$")
+_VALUE_THEN_KEY = lazy(r"(.+?)[_-]([^\W\d_].*)")
 
 
 def params_of(files: list[Source]) -> dict[str, Any]:
@@ -20,6 +20,8 @@ def params_of(files: list[Source]) -> dict[str, Any]:
 
     A file's own name counts only if all the run's logs share it, as `lr=0.1.out` and `lr=0.1.err` do.
     """
+    if not any("=" in part for file in files for part in (*file.parents, file.name)):
+        return {}
     logs = [path_of(file) for file in files if file.kind == "file" and not is_settings(path_of(file))]
     ranked = ranks(logs)
     stems = {stem(ranked.get(path, (path, 0))[0].name) for path in logs}

@@ -1,12 +1,9 @@
 """Jupyter notebooks: what their cells printed, and the tables that trainers draw."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from html.parser import HTMLParser
+from collections.abc import Iterable
 from typing import Any
 
-from logbridge.knowledge.vocabulary import split_in
 from logbridge.model import limits
 from logbridge.model.errors import SourceError
 from logbridge.model.notices import Notice
@@ -15,15 +12,10 @@ from logbridge.model.options import ReadOptions
 from logbridge.model.run import Run
 from logbridge.model.source import Source
 from logbridge.readers.base import Reader
-from logbridge.readers.tabular import vocabulary
-from logbridge.readers.tabular.columns import TableBuilder
-from logbridge.readers.tabular.dialects import NOTEBOOK
 from logbridge.readers.tabular.json_text import find_json
 from logbridge.sources.stored import whole_text
 
 _NOTEBOOK = re.compile(r'\s*\{.*"(?:cells"\s*:\s*\[\s*[]{]|nbformat"\s*:)', re.DOTALL)
-_LONGEST_CELL = 1000
-_PROGRESS = re.compile(r"""<progress value=['"](\d+)['"][^<>]* max=['"](\d+)['"]""")
 
 
 class NotebookReader(Reader):
@@ -33,6 +25,7 @@ class NotebookReader(Reader):
         return 0.95 if _NOTEBOOK.match(source.head_text) else 0
 
     def read(self, source: Source, options: ReadOptions) -> Iterable[Observations | Run]:
+        from logbridge.readers.notebook_tables import observe_tables
         from logbridge.readers.text import observe
 
         found = find_json(whole_text(source, limits.DOCUMENT_BYTES))
@@ -45,7 +38,7 @@ class NotebookReader(Reader):
         text = observe([printed], options, source.modified)
         for records in text.records:
             records.lines = None  # they count the output's lines, not the file's
-        said = [text, *(observations for page in pages for observations in _observe_tables(page, options))]
+        said = [text, *(observations for page in pages for observations in observe_tables(page, options))]
         if found.cut or found.fault:
             for observations in said:
                 observations.notices.append(
@@ -72,51 +65,3 @@ def _printed(output: dict[str, Any]) -> str:
     if output["output_type"] == "error":
         return f"\nTraceback (most recent call last):\n{output['ename']}: {output['evalue']}\n"
     return ""
-
-
-def _observe_tables(page: str, options: ReadOptions) -> Iterator[Observations | Run]:
-    from logbridge.readers.tabular.observing import Context, observe_table
-
-    if "<table" not in page:
-        return
-    tables = _Tables()
-    with suppress(AssertionError):  # how the parser refuses a malformed `<![`
-        tables.feed(page)
-    progress = _PROGRESS.search(page)
-    for header, *rows in filter(None, tables.found):
-        # A data frame that a cell displays has an index first; a trainer's table has its counter there.
-        first = vocabulary.key(header[0]) if header else ""
-        if first not in ("epoch", "step") or not any(map(vocabulary.names_metric, header)):
-            continue
-        builder = TableBuilder()
-        builder.add_cells(header, [row for row in rows if len(row) == len(header)], None)
-        validates = any(split_in(name) == "val" for name in header)
-        for said in observe_table(builder.table(), options, Context(dialect=NOTEBOOK if validates else None)):
-            if progress:
-                said.status = "finished" if progress[1] == progress[2] else "incomplete"
-            yield said
-
-
-class _Tables(HTMLParser):
-    """The text of each cell of each table."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.found: list[list[list[str]]] = []
-        self._in_cell = False
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "table":
-            self.found.append([])
-        elif tag == "tr" and self.found:
-            self.found[-1].append([])
-        elif tag in ("td", "th") and self.found and self.found[-1]:
-            self.found[-1][-1].append("")
-        self._in_cell = tag in ("td", "th") and bool(self.found and self.found[-1])
-
-    def handle_endtag(self, tag: str) -> None:
-        self._in_cell = False
-
-    def handle_data(self, data: str) -> None:
-        if self._in_cell and len(self.found[-1][-1][-1]) < _LONGEST_CELL:
-            self.found[-1][-1][-1] += data.strip()

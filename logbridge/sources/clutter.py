@@ -4,6 +4,7 @@ import re
 from functools import partial
 from pathlib import PurePosixPath
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model.errors import SourceError
 from logbridge.model.source import Source
 from logbridge.sources.layout import could_be_log, is_settings, marks_project
@@ -17,7 +18,7 @@ _NUMBERS_IN_A_BLOCK = 64  # that a log has somewhere, and prose nowhere
 _PROBES = 20
 OWN_RUN = ".logbridge-run"
 
-_CLUTTER_NAME = re.compile(
+_CLUTTER_NAME = lazy(
     r"\.(git|hg|svn|dvc|cache|conda|local|tox|nox|idea|vscode.*|.*_cache|ipynb_checkpoints|snapshots?|trash.*|logbridge)"
     r"|__pycache__|__MACOSX|node_modules|(site|dist)-packages|.*\.(egg|dist)-info|CMakeFiles|mlartifacts|JPEGImages"
     r"|.*\.events\.jsonl\.files",
@@ -28,11 +29,11 @@ _CLUTTER_MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", OWN_RU
 _OWN_FILES = (".events.jsonl", ".metrics.csv")
 _WEIGHTS = (".pt.tar", ".pth.tar", ".ckpt.tar")
 _MLFLOW_RECORD = "meta.yaml"
-_MLFLOW_RUN = re.compile(r"[0-9a-f]{32}")
+_MLFLOW_RUN = lazy(r"[0-9a-f]{32}")
 
 _DATA_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl")
-_TRAINING = re.compile(r"(?i)(loss|epoch|step|iter|acc(?![a-z])|accuracy|reward|episode|\blr\b)\S{0,200}\W{0,40}\d")
-_LOGGED_NUMBER = re.compile(rb"\d[.:,;\t\r\n]+-?\d|[:=] ?-?\d|(?:poch|tep|ter|sode|oss) \d")
+_TRAINING = lazy(r"(?i)(loss|epoch|step|iter|acc(?![a-z])|accuracy|reward|episode|\blr\b)\S{0,200}\W{0,40}\d")
+_LOGGED_NUMBER = lazy(rb"\d[.:,;\t\r\n]+-?\d|[:=] ?-?\d|(?:poch|tep|ter|sode|oss) \d")
 
 
 def is_noise(name: str) -> bool:

@@ -83,11 +83,13 @@ def _name_of_job(key: str, stems: dict[PurePosixPath, str]) -> str:
     return key
 
 
-def _below(folders: _Folders) -> dict[PurePosixPath, list[PurePosixPath]]:
-    below = defaultdict(list)
+def _below(folders: _Folders, tops: Iterable[PurePosixPath]) -> dict[PurePosixPath, list[PurePosixPath]]:
+    """Return the folders below each of `tops` that has any."""
+    below, by_parts = defaultdict(list), {top.parts: top for top in tops}
     for folder in folders:
-        for above in folder.parents:
-            below[above].append(folder)
+        for depth in range(len(folder.parts)):
+            if top := by_parts.get(folder.parts[:depth]):
+                below[top].append(folder)
     return below
 
 
@@ -99,8 +101,8 @@ def _move(folders: _Folders, inner: list[PurePosixPath], home: PurePosixPath) ->
 
 def _gather_subfolders(folders: _Folders, jobs: set[PurePosixPath], places: Places) -> None:
     """Put the subfolders of a job with it, except for numbered ones such as `fold_0` and `fold_1`."""
-    below = _below(folders)
-    for job in sorted(jobs & below.keys(), reverse=True):
+    below = _below(folders, jobs)
+    for job in sorted(below, reverse=True):
         inner = [folder for folder in below[job] if folder in folders]
         if job not in places.layouts and ("" not in folders.get(job, ()) or not jobs.isdisjoint(inner)):
             continue
@@ -136,8 +138,8 @@ def _add_settings(folders: _Folders, configured: dict[PurePosixPath, list[PurePo
 
 def _lift_launches(folders: _Folders) -> None:
     """Put a job's console log with the run folder below it, or with a few such as `wandb/run-…`."""
-    below = _below(folders)
-    for home in sorted(below.keys() & folders.keys(), reverse=True):
+    below = _below(folders, folders)
+    for home in sorted(below, reverse=True):
         inner = [folder for folder in below[home] if folder in folders]
         launches = len(inner) <= MOST_LAUNCHES and all(LAUNCHES.fullmatch(folder.parent.name) for folder in inner)
         if (len(inner) == 1 or launches) and all(len(folders[folder]) == 1 for folder in (home, *inner)):
@@ -151,7 +153,7 @@ def _inherited(
     places: Places,
 ) -> list[PurePosixPath]:
     """Return the settings of the nearest job above a folder, if the folder is a launch, fold or seed of that job."""
-    job = next((above for above in folder.parents if above in jobs), None)
+    job = next((above for above in folder.parents if above in jobs), None) if jobs else None
     if job is None or folder in places.layouts:
         return []
     between = folder.relative_to(job).parts

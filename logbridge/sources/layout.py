@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from pathlib import PurePosixPath
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model.source import Source
 from logbridge.sources.stored import COMPRESSION_SUFFIX
 
@@ -12,7 +13,7 @@ MOST_LAUNCHES = 16  # that are compared with each other
 
 
 def _any_of(words: str, template: str = "{}") -> re.Pattern[str]:
-    return re.compile(template.format(f"(?:{'|'.join(words.split())})"), re.IGNORECASE)
+    return lazy(template.format(f"(?:{'|'.join(words.split())})"), re.IGNORECASE)
 
 
 _NOT_LOG_SUFFIX = _any_of(
@@ -43,7 +44,7 @@ _SETTINGS = _any_of(
     """,
     r"{}\.(json|ya?ml|txt)",
 )
-_NAMED_SETTINGS = re.compile(r"(.+)[-_.](?:config|args|hparams)\.(?:json|ya?ml)|config[-_](.+)\.ya?ml", re.IGNORECASE)
+_NAMED_SETTINGS = lazy(r"(.+)[-_.](?:config|args|hparams)\.(?:json|ya?ml)|config[-_](.+)\.ya?ml", re.IGNORECASE)
 _PROJECT_FILE = _any_of(r"\.gitignore requirements\.txt pyproject\.toml setup\.py licen[cs]e")
 # What tells the files of one job apart, as in `adam_train.log` and `adam_val_acc.csv`.
 _RECORD_WORD = _any_of(
@@ -57,7 +58,7 @@ _RECORD_WORD = _any_of(
 _TEST_WORD = _any_of(
     "val eval(uation|uate)? test(ing)? predict(ions?)? infer(ence)? benchmark", "(?<![a-z]){}(?![a-z])"
 )
-DOWNLOAD_NAME = re.compile(r"run[-_](.*?)[-_,]tag[-_](.+)")  # TensorBoard's CSV of one run's tag
+DOWNLOAD_NAME = lazy(r"run[-_](.*?)[-_,]tag[-_](.+)")  # TensorBoard's CSV of one run's tag
 _GENERIC = _any_of(
     r"""
     train(ing|er)? val(id|idation)? eval(uation)? test learn logs? logger logging logfile out(put)? err(or)? stdout
@@ -66,18 +67,18 @@ _GENERIC = _any_of(
     """,
     r"([-_. ]?{})*",
 )
-_SUFFIX = re.compile(r"(\.(log|txt|out|err|stdout|stderr|csv|tsv|jsonl?|ndjson|ipynb))+$", re.IGNORECASE)
-_DATE_ENDING = re.compile(r"[-_.]?20\d\d[-_.\d]{4,}$")
-_STREAM = re.compile(r"[-_.](std)?(out|err)$|(?<=\.)[oe](?=\d+$)", re.IGNORECASE)
-_ROTATED = re.compile(r"(.+\.(?:log|txt|out|err|csv|jsonl))[.-](\d[-_\dT]*)|(.+)\.(\d{4}-\d\d-\d\d_[-_\d]+)(\.log)")
-_RANK = re.compile(
+_SUFFIX = lazy(r"(\.(log|txt|out|err|stdout|stderr|csv|tsv|jsonl?|ndjson|ipynb))+$", re.IGNORECASE)
+_DATE_ENDING = lazy(r"[-_.]?20\d\d[-_.\d]{4,}$")
+_STREAM = lazy(r"[-_.](std)?(out|err)$|(?<=\.)[oe](?=\d+$)", re.IGNORECASE)
+_ROTATED = lazy(r"(.+\.(?:log|txt|out|err|csv|jsonl))[.-](\d[-_\dT]*)|(.+)\.(\d{4}-\d\d-\d\d_[-_\d]+)(\.log)")
+_RANK = lazy(
     r"[-_.]?(?:(?:local|global)_?)?(?<![a-z])rank[-_=]?(\d+)|(?<=workerlog)\.(\d+)|^(\d+)\.(?=monitor)", re.IGNORECASE
 )
 # When the file was opened, then the host and the process if given.
-_EVENT_WRITER = re.compile(r"tfevents\.(\d+)\.(.+?)(?:(?<=\d)\.\d+(?:\.v2)?)?$")
+_EVENT_WRITER = lazy(r"tfevents\.(\d+)\.(.+?)(?:(?<=\d)\.\d+(?:\.v2)?)?$")
 
 SPLIT_FOLDER = _any_of("train(ing)? learn val(id|idation)? eval(uation)? test", "{}(?:[-_]summar(?:y|ies))?")
-FURTHER_VALIDATION = re.compile(r"valid\d+")  # fairseq's folders beside `valid`
+FURTHER_VALIDATION = lazy(r"valid\d+")  # fairseq's folders beside `valid`
 # Folders that hold a part of the run above them.
 _PART_FOLDER = _any_of(
     rf"""
@@ -88,10 +89,10 @@ _PART_FOLDER = _any_of(
 )
 # Folders with a folder for each launch.
 LAUNCHES = _any_of("wandb lightning_logs runs (tb|tensorboard)([-_]?logs?)? logs?")
-_REPEAT = re.compile(r"(version|seed|fold|split|rep(eat)?)[-_=]?\d+", re.IGNORECASE)
+_REPEAT = lazy(r"(version|seed|fold|split|rep(eat)?)[-_=]?\d+", re.IGNORECASE)
 _LAUNCH_WORD = _any_of(r"slurm job sbatch \d{8}t\d+")
 # Folder names that say nothing without the one above.
-_NUMBERED = re.compile(r"(version|seed|fold|train|exp|run)?[-_\d]*", re.IGNORECASE)
+_NUMBERED = lazy(r"(version|seed|fold|train|exp|run)?[-_\d]*", re.IGNORECASE)
 
 
 def path_of(source: Source) -> PurePosixPath:

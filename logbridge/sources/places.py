@@ -8,13 +8,14 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from logbridge.knowledge.layouts import JobLayout, job_layouts
+from logbridge.knowledge.regexes import lazy
 from logbridge.knowledge.vocabulary import is_result
 from logbridge.sources import layout
 
 WANDB_RUN = JobLayout("a W&B run", one_training=True)
-_WANDB_FOLDER = re.compile(r"(?:offline-|dry)?run-(\d{8}_\d{6})-(.+)")
-_MEMBER = re.compile(r"(?<![a-z])(client|actor|worker|agent)(?:[-_][a-z]+)?[-_]?(\d+)(?!\d)", re.IGNORECASE)
-_MEMBERS_FOLDER = re.compile(r"(client|actor|worker|agent)s?(_logs?)?", re.IGNORECASE)
+_WANDB_FOLDER = lazy(r"(?:offline-|dry)?run-(\d{8}_\d{6})-(.+)")
+_MEMBER = lazy(r"(?<![a-z])(client|actor|worker|agent)(?:[-_][a-z]+)?[-_]?(\d+)(?!\d)", re.IGNORECASE)
+_MEMBERS_FOLDER = lazy(r"(client|actor|worker|agent)s?(_logs?)?", re.IGNORECASE)
 
 
 class Place(NamedTuple):

@@ -7,8 +7,6 @@ from itertools import count
 
 import numpy as np
 
-from logbridge.loading.file import read_file
-from logbridge.loading.load import read_source
 from logbridge.model.blobs import spooled
 from logbridge.model.errors import SourceError
 from logbridge.model.media import Media
@@ -65,6 +63,10 @@ class Contents:
 
 def read_back(writer: Writer, stored: Stored) -> Run:
     """Raises `SourceError` if the destination's copy cannot be read as one run."""
+    # Here, since a backfill's own process need never load the readers.
+    from logbridge.loading.file import read_file
+    from logbridge.loading.load import read_source
+
     location = writer.own_location(stored)
     source = store_source(location) if "?run=" in location or "&run=" in location else open_source(location)
     runs = read_source(location, ReadOptions()) if source.kind == "folder" else read_file(source, ReadOptions()).runs

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from logbridge.model.digests import digest
 from logbridge.writers.base import local_locks, locked
 
@@ -20,6 +18,8 @@ def following(import_id: str) -> Iterator[None]:
 
 
 def is_following(import_id: str) -> bool:
+    from filelock import FileLock, Timeout
+
     try:
         if _lock_file(import_id).exists():
             FileLock(_lock_file(import_id)).acquire(timeout=0).lock.release()

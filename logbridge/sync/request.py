@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from logbridge.loading.path_params import params_of
@@ -24,6 +25,8 @@ from logbridge.sync.prepare import Labels
 from logbridge.sync.receipt import Receipt, release, result_of
 from logbridge.transform.masking import mask_text
 
+_DEFAULTS = vars(ReadOptions())
+
 
 @dataclass(frozen=True)
 class Request:
@@ -43,7 +46,7 @@ class Request:
     earlier_ids: frozenset[str] = frozenset()
     """Of the runs that a pipe gave while it was followed. It has no place by which to find them."""
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, str]:
         labels, options = self.labels, self.options
         asked = vars(labels) | {"project": labels.project or options.project, "keep_secrets": options.keep_secrets}
@@ -52,7 +55,7 @@ class Request:
         given = {name: value for name, value in asked.items() if value} | dict(self.reading)
         return {name: digest(str(value)) for name, value in sorted(given.items())}
 
-    @property
+    @cached_property
     def skip_key(self) -> str:
         """Stands for everything but the files' bytes that decides what is written. Artifacts are not among them."""
         may_skip = self.sources and self.is_whole and not self.options.artifacts
@@ -95,8 +98,7 @@ class Request:
 
 def changed_options(options: ReadOptions) -> dict[str, Any]:
     """Those that are not at their defaults, so that a new option changes nothing for those who do not use it."""
-    defaults = vars(ReadOptions())
-    return {name: value for name, value in vars(options).items() if value != defaults[name]}
+    return {name: value for name, value in vars(options).items() if value != _DEFAULTS[name]}
 
 
 def _folder_params(files: list[Source]) -> dict[str, str]:

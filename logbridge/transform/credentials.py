@@ -1,9 +1,11 @@
 """Finds tokens, keys and passwords, by their name or by their form."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Literal
+
+from logbridge.knowledge.regexes import lazy
 
 TextRange = tuple[int, int]
 
@@ -13,12 +15,10 @@ _ISSUERS = (
     "github|gitlab|hf|hub|hugging_?face|license|master|mlflow|modelscope|neptune|oauth|openai|personal|private|refresh|"
     "secret|security|session|signing|slack|swanlab|telegram|tracking|wandb"
 )
-_PASSWORD = re.compile(r"(?:passw(?:or)?d|passphrase|_pwd|(?:db|smtp|mail|ftp|ssh|proxy|user|admin|redis|sql)_pass)$")
-_CREDENTIAL = re.compile(
-    rf"(?:^|_)(?:(?:{_ISSUERS})_?(?:token|key)|secret|credentials?|authorization|webhook(?:_url)?)$"
-)
-_OPAQUE = re.compile(r"(?=[\w+/.~:-]{16,}=*$)(?=.{0,64}?[A-Za-z0-9]{12}).{0,64}?(?:\d[A-Za-z]|[A-Za-z]\d\d).*")
-_UNSET = re.compile(r"none|null|nil|true|false|nan|\*+|<.*>|\$\{.*|\$[A-Z_]+|[\[{(].?|", re.IGNORECASE)
+_PASSWORD = lazy(r"(?:passw(?:or)?d|passphrase|_pwd|(?:db|smtp|mail|ftp|ssh|proxy|user|admin|redis|sql)_pass)$")
+_CREDENTIAL = lazy(rf"(?:^|_)(?:(?:{_ISSUERS})_?(?:token|key)|secret|credentials?|authorization|webhook(?:_url)?)$")
+_OPAQUE = lazy(r"(?=[\w+/.~:-]{16,}=*$)(?=.{0,64}?[A-Za-z0-9]{12}).{0,64}?(?:\d[A-Za-z]|[A-Za-z]\d\d).*")
+_UNSET = lazy(r"none|null|nil|true|false|nan|\*+|<.*>|\$\{.*|\$[A-Z_]+|[\[{(].?|", re.IGNORECASE)
 _NUMBER = r"[-+]?[\d.]{1,16}(?:e[-+]?\d+)?%?"
 
 # Each pattern below is for lower-cased text and follows a literal, which is what keeps the search fast.
@@ -55,14 +55,14 @@ _NAME_ENDS = (
     ("credential", "s?"),
     ("webhook", "(?:[_-]url)?"),
 )
-_NAME = re.compile(r"[\w.-]*")
-_VALUE_END = re.compile(r"[,;&][\w-]{1,64}=|[,;)}\]]{1,8}$")
+_NAME = lazy(r"[\w.-]*")
+_VALUE_END = lazy(r"[,;&][\w-]{1,64}=|[,;)}\]]{1,8}$")
 # How a message goes on after the name of a file or setting: "credentials: no such file or folder".
-_SENTENCE = re.compile(
+_SENTENCE = lazy(
     r"(?:an?|the|no|not|nothing|there|it|is|has|holds|cannot|expected|choose|set|use|delete|unpacks|line|--[a-z-]+"
     r"|No|Not|Is|Permission|Connection) \S"
 )
-_REST_OF_VALUE = re.compile(r"[^\s\"'\x1b]*")
+_REST_OF_VALUE = lazy(r"[^\s\"'\x1b]*")
 
 _compiled = cache(re.compile)
 
@@ -83,19 +83,19 @@ def is_secret(name: str, value: object) -> bool:
 def find_secrets(text: str) -> Iterator[TextRange]:
     """Where the credentials in some text are. The spans come in no order, and may overlap."""
     lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-    for literal, pattern in _FORMS:
-        for match in _matches(literal, pattern, lower):
+    for form in _patterns_for(lower, _FORMS):
+        for match in form.finditer(lower):
             yield match.span("secret" if match.lastgroup else 0)
-    for literal, pattern in _NAME_ENDS:
+    for assignment in _patterns_for(lower, _NAME_ENDS, _ASSIGNED):
         covered = 0
-        for match in _matches(literal, pattern + _ASSIGNED, lower):
+        for match in assignment.finditer(lower):
             if match.start() >= covered and (span := _assigned_secret(match, text)):
                 covered = span[1]
                 yield span
 
 
-def _matches(literal: str, pattern: str, text: str) -> Iterator[re.Match[str]]:
-    return _compiled(re.escape(literal) + pattern).finditer(text) if literal in text else iter(())
+def _patterns_for(text: str, table: Iterable[tuple[str, str]], ending: str = "") -> list[re.Pattern[str]]:
+    return [_compiled(re.escape(literal) + pattern + ending) for literal, pattern in table if literal in text]
 
 
 @lru_cache(maxsize=4096)

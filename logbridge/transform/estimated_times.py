@@ -1,10 +1,10 @@
 """Gives every point a time, for destinations that need one. It is never the time of import."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model.frames import frames
 from logbridge.model.notices import Notice
 from logbridge.model.origin import TIME_TAG
@@ -17,14 +17,10 @@ _SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "min": 60, "m
 _UNIT = "|".join(_SECONDS)
 _STEP = "step|it|iter|iteration|batch"
 # By the last part of a curve's name, most telling first.
-_SO_FAR = re.compile(
-    rf"(?:(?:total_|time_)?elapsed(?:_time)?|(?:total|wall|run|train_run)_?time|wall|time)(?:_({_UNIT}))?"
-)
-_PER_ROW = re.compile(
-    rf"(?:epoch_(?:time|duration)|time_per_epoch|total_time|duration|took|elapsed|time)(?:_({_UNIT}))?"
-)
-_PER_STEP = re.compile(rf"(?:(?:{_STEP})_time|time_per_(?:{_STEP})|dt)(?:_({_UNIT}))?|({_UNIT})_per_(?:{_STEP})")
-_STEP_RATE = re.compile(rf"(?:{_STEP})s?_per_(?:s|sec|second)")
+_SO_FAR = lazy(rf"(?:(?:total_|time_)?elapsed(?:_time)?|(?:total|wall|run|train_run)_?time|wall|time)(?:_({_UNIT}))?")
+_PER_ROW = lazy(rf"(?:epoch_(?:time|duration)|time_per_epoch|total_time|duration|took|elapsed|time)(?:_({_UNIT}))?")
+_PER_STEP = lazy(rf"(?:(?:{_STEP})_time|time_per_(?:{_STEP})|dt)(?:_({_UNIT}))?|({_UNIT})_per_(?:{_STEP})")
+_STEP_RATE = lazy(rf"(?:{_STEP})s?_per_(?:s|sec|second)")
 _LONGEST_RUN = 2 * 365 * 86_400
 
 Track = tuple[Ints, Floats]

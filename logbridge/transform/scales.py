@@ -1,6 +1,5 @@
 """Brings percentages to fractions, scales curves as asked, and warns where one name holds both scales."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ import numpy as np
 
 from logbridge.knowledge.metrics import most_as_fraction
 from logbridge.knowledge.numerals import UNGROUPED_NUMBER
+from logbridge.knowledge.regexes import lazy
 from logbridge.knowledge.terminal import ESCAPE
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
@@ -21,8 +21,8 @@ from logbridge.transform.names import listed
 
 Scale = Literal["percent", "fraction"]
 
-_PERCENT_IN_NAME = re.compile(r"(?i)%|(?<![a-z])(pct|percent)(?![a-z])")
-_NUMBER_AND_SIGN = re.compile(rf"(?<![\w.])({UNGROUPED_NUMBER})( ?%)?")
+_PERCENT_IN_NAME = lazy(r"(?i)%|(?<![a-z])(pct|percent)(?![a-z])")
+_NUMBER_AND_SIGN = lazy(rf"(?<![\w.])({UNGROUPED_NUMBER})( ?%)?")
 
 
 def scales_of(run: Run) -> dict[str, Scale]:

@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, cast
 
-from filelock import FileLock
-
 from logbridge.model.blobs import Blob
 from logbridge.model.digests import digest
 from logbridge.model.errors import DestinationError
@@ -204,6 +202,8 @@ def lock_in(folder: Path, run_id: str) -> AbstractContextManager[None]:
 
 @contextmanager
 def locked(file: Path) -> Iterator[None]:
+    from filelock import FileLock  # here, so that only what writes waits for it
+
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file).acquire(poll_interval=0.002):
         yield

@@ -74,7 +74,7 @@ class Records:
 
     def claim_file(self, place: str) -> Path:
         """The file that says which run a place belongs to."""
-        return self._state / "claims" / hashed(place) if self._single_files else self._root / place / MARKER
+        return self._state / "claims" / hashed(place) if self._single_files else self._root.joinpath(place, MARKER)
 
     def places(self, record: Record) -> list[str]:
         """The run's place, and any that it was moving out of when it was interrupted."""
@@ -103,19 +103,19 @@ class Records:
             except FileNotFoundError:
                 continue
             if version not in known:
-                known[version] = self._load(Path(file))
+                known[version] = self._load(file)
             if record := known[version]:
                 yield record
 
-    def _load(self, file: Path) -> Record | None:
+    def _load(self, file: os.PathLike[str]) -> Record | None:
         """The record, unless its run is gone. An attachment or a single file that a person has edited is theirs."""
         try:
-            record = Record.from_json(file.read_bytes())
+            record = Record.from_json(_bytes_of(file))
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
         if not self._owns_its_place(record):
             return None
-        now = {path: _size(self._root / path) for path in record.sizes} if record.complete else record.sizes
+        now = {path: _size(f"{self._root}/{path}") for path in record.sizes} if record.complete else record.sizes
         if not (changed := {path for path, size in record.sizes.items() if now[path] != size}):
             return record
         if self._single_files:
@@ -127,7 +127,7 @@ class Records:
 
     def _owns_its_place(self, record: Record) -> bool:
         with suppress(FileNotFoundError, NotADirectoryError):
-            return self.claim_file(record.place).read_bytes() == record.mark["key"].encode()
+            return _bytes_of(self.claim_file(record.place)) == record.mark["key"].encode()
         # Killed before it could claim the place, or while giving it up.
         return not record.complete and holds_only_runs(self._root / record.place)
 
@@ -148,7 +148,13 @@ def _listing(folder: os.PathLike[str]) -> list[os.DirEntry[str]]:
     return []
 
 
-def _size(path: Path) -> int | None:
+# A listing calls these for every run, and making a `Path` costs more than the call.
+def _bytes_of(path: os.PathLike[str]) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return file.readall()
+
+
+def _size(path: str) -> int | None:
     with suppress(OSError):
-        return path.stat().st_size
+        return os.stat(path).st_size  # noqa: PTH116
     return None

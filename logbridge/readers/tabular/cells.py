@@ -5,20 +5,21 @@ import unicodedata
 from datetime import datetime, tzinfo
 
 from logbridge.knowledge.numerals import GROUPED, NON_FINITE
+from logbridge.knowledge.regexes import lazy
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "None", "null", "-", "#N/A", "No log", "{}", "[]"})
 
 _NUMBER = f"{GROUPED}|{NON_FINITE}"
-_WRAPPED = re.compile(
+_WRAPPED = lazy(
     rf"(?:(?:tf\.)?tensor|array|(?:np|numpy)\.\w+)\(\[?({_NUMBER})\]?(?:, *[a-z_]+=.*)?\)|\[({_NUMBER})\]"
     rf"|({_NUMBER})(?: ?(?:%|m?s|[MG]i?B|G)| ?± ?[\d.e-]+)?",
     re.IGNORECASE,
 )
-_GROUP_GAP = re.compile("[ '_]")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ '_]\d{3})+(\.\d+)?")
-_COUNT = re.compile(r"(?:(?:epoch|step|iter|checkpoint)\w*?[-_ ]?)?\[?(\d+)(?: ?/ ?(\d+))?\]?", re.IGNORECASE)
-_DURATION = re.compile(r"(?:(\d+) days?,? )?(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
-_STAMP = re.compile(r"(\d{4})[-/]?(\d\d)[-/]?(\d\d)[T _-](\d\d)[-:]?(\d\d)[-:]?(\d\d)(?:[.,](\d+))?")
+_GROUP_GAP = lazy("[ '_]")
+_GROUPED = lazy(r"[-+]?[1-9]\d{0,2}([ '_]\d{3})+(\.\d+)?")
+_COUNT = lazy(r"(?:(?:epoch|step|iter|checkpoint)\w*?[-_ ]?)?\[?(\d+)(?: ?/ ?(\d+))?\]?", re.IGNORECASE)
+_DURATION = lazy(r"(?:(\d+) days?,? )?(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
+_STAMP = lazy(r"(\d{4})[-/]?(\d\d)[-/]?(\d\d)[T _-](\d\d)[-:]?(\d\d)[-:]?(\d\d)(?:[.,](\d+))?")
 
 
 def number(cell: str) -> float | None:

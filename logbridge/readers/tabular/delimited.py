@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, takewhile
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model.errors import SourceError
 from logbridge.readers.tabular import cells, vocabulary
 from logbridge.readers.tabular.dialects import HEADERLESS
@@ -16,13 +17,13 @@ _SAMPLE_ROWS = 200
 _TITLE_ROWS = 12
 _PROSE_LINES = 4
 _FEWEST_ACROSS = 9  # fewer values beside a name may be the scores of folds or of models
-_OPENS_WITH_NUMBER = re.compile(r"\s*[-+]?\.?\d")
-_COMMA_NUMBER = re.compile(r"[-+]?(\d{1,3}([.\s]\d{3})+|\d*),\d+([eE][-+]?\d+)? ?%?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
-_POINT_NUMBER = re.compile(r"[-+]?(\d[\d,]*)?\.\d+([eE][-+]?\d+)? ?%?")
-_DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
+_OPENS_WITH_NUMBER = lazy(r"\s*[-+]?\.?\d")
+_COMMA_NUMBER = lazy(r"[-+]?(\d{1,3}([.\s]\d{3})+|\d*),\d+([eE][-+]?\d+)? ?%?")
+_THOUSANDS = lazy(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_POINT_NUMBER = lazy(r"[-+]?(\d[\d,]*)?\.\d+([eE][-+]?\d+)? ?%?")
+_DOTTED_THOUSANDS = lazy(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 # A console line such as `epoch: 1, loss: 0.5` has its values in the cells that would be names.
-_HAS_VALUE = re.compile(
+_HAS_VALUE = lazy(
     r"""
     (?<!^Unnamed)                # `Unnamed: 0` is a name that pandas gives
     (?: (?<!\d)[:=] | [:=]\s )   # `loss:0.5` and `top1: 0.5`, but not the range in `mAP_0.5:0.95`
@@ -31,7 +32,7 @@ _HAS_VALUE = re.compile(
     """,
     re.VERBOSE,
 )
-_COMMENT = re.compile(r"\s*#(?!\d|N/A)")
+_COMMENT = lazy(r"\s*#(?!\d|N/A)")
 _NAME_GAPS = [re.compile(gap) for gap in (r"\s*[,;|\t]\s*", r"\s{2,}", r"\s+")]
 
 csv.field_size_limit(2**27)

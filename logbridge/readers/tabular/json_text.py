@@ -5,18 +5,17 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model import limits
 from logbridge.model.errors import LimitError
 
 _DECODER = json.JSONDecoder(strict=False)
-_START = re.compile(
-    r'(?:^[ \t]*(?:```\w* *)?|(?<=: ))(\{\s*["}]|\[\s*(?:\{\s*"|\[\s*-?\d|-?\d+\.\d+\s*,))', re.MULTILINE
-)
-_GAP = re.compile(r"[\s,\0]*")
-_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{},]', re.DOTALL)
-_BARS = re.compile(r"^[ \t]*\|[ \t]?(?:[-: |]*$)?|[ \t]?\|[ \t\r]*$", re.MULTILINE)
-_QUOTE_MARKS = re.compile(r"^> ?", re.MULTILINE)
-_CUT_TAIL = re.compile(r'\s*(?:"[^"\\\n]*(?:\\.[^"\\\n]*)*\\?|\\?[-+.\w]*)\s*')
+_START = lazy(r'(?:^[ \t]*(?:```\w* *)?|(?<=: ))(\{\s*["}]|\[\s*(?:\{\s*"|\[\s*-?\d|-?\d+\.\d+\s*,))', re.MULTILINE)
+_GAP = lazy(r"[\s,\0]*")
+_TOKEN = lazy(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{},]', re.DOTALL)
+_BARS = lazy(r"^[ \t]*\|[ \t]?(?:[-: |]*$)?|[ \t]?\|[ \t\r]*$", re.MULTILINE)
+_QUOTE_MARKS = lazy(r"^> ?", re.MULTILINE)
+_CUT_TAIL = lazy(r'\s*(?:"[^"\\\n]*(?:\\.[^"\\\n]*)*\\?|\\?[-+.\w]*)\s*')
 
 
 @dataclass

@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.knowledge.vocabulary import is_learning_rate, is_result, words
 
 
 def _any_of(words: str, template: str = "{}") -> re.Pattern[str]:
-    return re.compile(template.format(f"(?:{'|'.join(words.split())})"))
+    return lazy(template.format(f"(?:{'|'.join(words.split())})"))
 
 
 @lru_cache(maxsize=65536)
@@ -23,7 +24,7 @@ def named(columns: Iterable[str], pattern: re.Pattern[str] | str | None) -> list
     """The columns whose name or key matches, those without a prefix first."""
     if not pattern:
         return []
-    matches = re.compile(pattern).fullmatch
+    matches = (re.compile(pattern) if isinstance(pattern, str) else pattern).fullmatch
     return sorted((name for name in columns if matches(key(name)) or matches(name)), key=len)
 
 
@@ -85,7 +86,7 @@ BY_SAMPLE = _any_of(
     "y_(true|test|pred|proba?|score)s? labels targets preds predictions probs probabilities fpr tpr thresholds indices",
     r"(?:(?:all|true|predicted|train|val|test)_)?{}",
 )
-OVER_TIME = re.compile(r"loss|reward|epoch|step|iter|round|episode|history|curve|progress|train|(^|_)logs?($|_)")
+OVER_TIME = lazy(r"loss|reward|epoch|step|iter|round|episode|history|curve|progress|train|(^|_)logs?($|_)")
 SUMMARY_ROW = _any_of("(grand_)?totals? sum mean avg average median std min max best")
 # Forecasts and bookkeeping.
 NOT_A_CURVE = _any_of(r"eta(_\w+)? (\w+_)?remaining(_\w+)? time_left percent(age)? progress pid lineno levelno")

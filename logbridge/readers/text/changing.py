@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.readers.text.numbers import DECIMAL, WHOLE
 
 DROPPED = b"\x04"
@@ -20,27 +21,27 @@ _FEW_WORDS = 12  # at one place in those texts, as in `dataset=cifar`
 _MOST_WATCHED = 20_000
 
 # Eight hexadecimal digits or more, with letters among them: not `decade12`, `1234e-05` or `12345678b`.
-_HEX_ID = re.compile(
+_HEX_ID = lazy(
     rb"(?<![^\W_])(?<!\d\.)(?=[a-f\d]{8})(?!\d+e[-+\d]\d{1,2}\b|[a-f]{3,}\d+\b|\d+[bde]\b)"
     rb"(?=(?:[a-f\d]|-(?=[a-f\d]{4}))*?(?:\d[a-f]|[a-f]\d))[a-f\d]{8,}(?![^\W_])(?:-[a-f\d]{4,}\b)*"
 )
-_MAY_BE_ID = re.compile(rb"(?<![^\W_])(?<!\d\.)[a-f\d]{8,}(?![^\W_])")
-_MASKED_ID = re.compile(rb"(?<![A-Za-z])[a-f\x01\x02]+(?:-[a-f\x01\x02]+)*(?![A-Za-z])")
+_MAY_BE_ID = lazy(rb"(?<![^\W_])(?<!\d\.)[a-f\d]{8,}(?![^\W_])")
+_MASKED_ID = lazy(rb"(?<![A-Za-z])[a-f\x01\x02]+(?:-[a-f\x01\x02]+)*(?![A-Za-z])")
 _HEX_AS_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
-_SUFFIX = re.compile(
+_SUFFIX = lazy(
     rb"\.(?i:wav|flac|ogg|mp\x01|avi|jpe?g|png|bmp|tiff?|nii|dcm|np[yz]|h\x01|txt|jsonl?|csv|parquet|pkl|tar)\b"
 )
-_FILE = re.compile(rb"(?<![^\s'\"=:,(\[|])[^\s'\"=:,(\[|]+" + _SUFFIX.pattern)
-_MAY_BE_SENTENCE = re.compile(rb"[:=] *(?:[^\s\x01\x02]+ ){3}")
-_SENTENCE = re.compile(
+_FILE = lazy(rb"(?<![^\s'\"=:,(\[|])[^\s'\"=:,(\[|]+" + _SUFFIX.pattern)
+_MAY_BE_SENTENCE = lazy(rb"[:=] *(?:[^\s\x01\x02]+ ){3}")
+_SENTENCE = lazy(
     rb"(?i)\b(?:sample|generat|predict|hyp|ref|prompt|response|output|input|target|source|text|question|answer|"
     rb"completion|caption|translation)[a-z]*(?:[ #-]*\x01)?\]? ?[:=] *"
     rb"(?!.*(?:[:=] *[\x01\x02]|(?:loss|acc)\w* [\x01\x02]))(?P<text>(?:[^\s\x01\x02]+ ){3}[^\x02]+$)"
 )
 # A number that is not part of a word, and the words that name it.
-_VALUE = re.compile(rb"(?<![A-Za-z_\x01\x02\x04])([\x01\x02])(?![A-Za-z_]+[\x01\x02]|[A-Za-z]{4})")
-_NAME_BACKWARDS = re.compile(rb"[^\w\x80-\xff]*(?:[\w\x80-\xff\x01/@.-]+(?![\w\x80-\xff\x01/@.=-]| :) ?)*")
-_TOKEN = re.compile(rb"[\w\x01\x02\x80-\xff]+|.", re.DOTALL)
+_VALUE = lazy(rb"(?<![A-Za-z_\x01\x02\x04])([\x01\x02])(?![A-Za-z_]+[\x01\x02]|[A-Za-z]{4})")
+_NAME_BACKWARDS = lazy(rb"[^\w\x80-\xff]*(?:[\w\x80-\xff\x01/@.-]+(?![\w\x80-\xff\x01/@.=-]| :) ?)*")
+_TOKEN = lazy(rb"[\w\x01\x02\x80-\xff]+|.", re.DOTALL)
 
 
 @dataclass

@@ -8,24 +8,25 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.knowledge.terminal import ESCAPE
 from logbridge.knowledge.vocabulary import is_result
 from logbridge.model.series import Ints
 
-_ESCAPE = re.compile(ESCAPE.pattern.encode())
+_ESCAPE = lazy(ESCAPE.pattern.encode())
 # A colour code as it stands in a bug report, its escape character lost or spelled out.
-_PASTED_ESCAPE = re.compile(rb"(?:\xef\xbf\xbd|\^\[|\\x1b|\\033|\xe2\x90\x9b|\xe2\x86\x90)?\[(?:\d\d?;)*\d\d?m")
-_TYPED_KEY = re.compile(rb"\^\[\[[A-D]")  # an arrow key, echoed by the terminal
-_LINE_END = re.compile(rb"\r(?<!\r\r)\r*\n")  # tried once for a run of returns, not at each
-_BACKSPACES = re.compile(rb"\x08+")
-_SPACED_ZONE = re.compile(rb"(:\d\d(?:[.,]\d+)?) (?=[-+][01]\d:?[034][05]\b)")  # else read as a signed number
+_PASTED_ESCAPE = lazy(rb"(?:\xef\xbf\xbd|\^\[|\\x1b|\\033|\xe2\x90\x9b|\xe2\x86\x90)?\[(?:\d\d?;)*\d\d?m")
+_TYPED_KEY = lazy(rb"\^\[\[[A-D]")  # an arrow key, echoed by the terminal
+_LINE_END = lazy(rb"\r(?<!\r\r)\r*\n")  # tried once for a run of returns, not at each
+_BACKSPACES = lazy(rb"\x08+")
+_SPACED_ZONE = lazy(rb"(:\d\d(?:[.,]\d+)?) (?=[-+][01]\d:?[034][05]\b)")  # else read as a signed number
 # Julia's `1.5f-3`, Fortran's `1.5D-03`, and `1.5 x 10^-3`.
-_OTHER_EXPONENT = re.compile(rb"(\.\d+)(?:f(?=-?\d\d?(?![\w.]))|D(?=[-+]\d\d\b)| ?(?:x|\xc3\x97) ?10\^(?=-?\d))")
-_COMMA_RESULT = re.compile(r"\b([^\W\d]{1,40}) ?[:= ] *(?:0,\d\d|\d+,\d{4})")
-_DECIMAL_COMMA = re.compile(rb"(?<![\d,])(?<!\d:)(\d+),(?=\d)")
-_TASK_LABEL = re.compile(rb"^ *(\d{1,4}): ", re.MULTILINE)
-_GREP_NUMBER = re.compile(rb"^([1-9]\d{0,8})[:-]", re.MULTILINE)
-_OWN_COUNTER = re.compile(rb"(?i)(?:epoch|step|iter|batch)\w*\W{0,3}\d")
+_OTHER_EXPONENT = lazy(rb"(\.\d+)(?:f(?=-?\d\d?(?![\w.]))|D(?=[-+]\d\d\b)| ?(?:x|\xc3\x97) ?10\^(?=-?\d))")
+_COMMA_RESULT = lazy(r"\b([^\W\d]{1,40}) ?[:= ] *(?:0,\d\d|\d+,\d{4})")
+_DECIMAL_COMMA = lazy(rb"(?<![\d,])(?<!\d:)(\d+),(?=\d)")
+_TASK_LABEL = lazy(rb"^ *(\d{1,4}): ", re.MULTILINE)
+_GREP_NUMBER = lazy(rb"^([1-9]\d{0,8})[:-]", re.MULTILINE)
+_OWN_COUNTER = lazy(rb"(?i)(?:epoch|step|iter|batch)\w*\W{0,3}\d")
 SAMPLE = 20_000  # bytes that show how a batch's lines begin
 _CONTROLS = bytes(range(8))
 

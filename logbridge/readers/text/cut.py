@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from logbridge.knowledge.regexes import lazy
+
 # Looser than a finished number: `1,2` and `3.5e-` are ones that were cut short.
 _NUMBER = r"[-+]?\d[\d,]*(?:\.\d*)?(?:[eE][-+]?\d*)?"
-_ENDS_IN_NUMBER = re.compile(rf"{_NUMBER}(?: ?/ ?)?$")
-_ENDS_IN_RATIO = re.compile(r"\d+/\d+ ?[(=]$")  # which the number after it stands for
-_ANY_NUMBER = re.compile(rf"{_NUMBER}|nan|inf")
+_ENDS_IN_NUMBER = lazy(rf"{_NUMBER}(?: ?/ ?)?$")
+_ENDS_IN_RATIO = lazy(r"\d+/\d+ ?[(=]$")  # which the number after it stands for
+_ANY_NUMBER = lazy(rf"{_NUMBER}|nan|inf")
 Verdict = Literal["whole", "cut", "unsure"]
 
 

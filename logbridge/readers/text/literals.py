@@ -1,21 +1,21 @@
 """Values as Python prints them. They are only ever taken apart, never evaluated."""
 
-import re
 from functools import lru_cache
 from typing import Any
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model import limits
 
 _DEEPEST = limits.NESTING // 2  # a stray line of brackets is no reason to refuse a log
 KEY = r"[^\W\d][\w./-]*"
 QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-_BRACKET = re.compile(r"[(\[{]")
-_OPENING = re.compile(r"[\w.]*\(|\[|\{")
-_ITEM = re.compile(rf"""[\s,]*(?:(?:['"](?P<quoted>[^'"]*)['"]|(?P<key>{KEY})) *[:=](?!//) *)?""")
-_ATOM = re.compile(rf"{QUOTED}|<[^<>]*>|[^,()\[\]{{}}]*")
+_BRACKET = lazy(r"[(\[{]")
+_OPENING = lazy(r"[\w.]*\(|\[|\{")
+_ITEM = lazy(rf"""[\s,]*(?:(?:['"](?P<quoted>[^'"]*)['"]|(?P<key>{KEY})) *[:=](?!//) *)?""")
+_ATOM = lazy(rf"{QUOTED}|<[^<>]*>|[^,()\[\]{{}}]*")
 # Stricter than a number in a line: as params, `007` and the commit `12e345` stay text.
-_INTEGER = re.compile(r"[-+]?(?:0|[1-9]\d{0,18}|[1-9]\d{0,2}(?:,\d{3}){1,5})")
-_FLOAT = re.compile(r"[-+]?(?:(?:\d{1,30}\.\d*|\.\d+)(?:[eE][-+]?\d\d?)?|\d{1,30}[eE][-+]?\d\d?)")
+_INTEGER = lazy(r"[-+]?(?:0|[1-9]\d{0,18}|[1-9]\d{0,2}(?:,\d{3}){1,5})")
+_FLOAT = lazy(r"[-+]?(?:(?:\d{1,30}\.\d*|\.\d+)(?:[eE][-+]?\d\d?)?|\d{1,30}[eE][-+]?\d\d?)")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import count
 
+from logbridge.knowledge.regexes import lazy
+
 MOST_NUMBERS = 0x3000
 _WHOLE, _DECIMAL = 0xF0000, 0xF4000  # private use
 _IN_NAME = 0x20000  # rare ideographs, which regular expressions take for letters
@@ -30,7 +32,7 @@ def regex(pattern: str) -> re.Pattern[str]:
         text = match[0].replace("§", "\U000f0000-\U000f7fff").replace("№", "\U000f0000-\U000f3fff")
         return f"[{text}]" if match[0] in "§№" else text
 
-    return re.compile(re.sub(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|[§№]", expand, pattern))
+    return lazy(re.sub(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|[§№]", expand, pattern))
 
 
 NUMBER = regex("§")

@@ -8,51 +8,50 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model.observations import Param
 from logbridge.readers.text.literals import KEY, QUOTED, literal, literal_at
 
 _MOST_WORDS = 5  # more after a colon are a sentence
 _LONGEST_NAME = 500
-_CONTAINER = re.compile(rf"""\b(?:[A-Z]\w*|dict)\((?={KEY}=)|\{{(?= *['"]?{KEY}['"]? *[:=])""")
+_CONTAINER = lazy(rf"""\b(?:[A-Z]\w*|dict)\((?={KEY}=)|\{{(?= *['"]?{KEY}['"]? *[:=])""")
 # `optim = dict(` opens one group of settings, and `config = dict(` all of them.
-_GROUP = re.compile(rf"(?!(?i:cfg|conf|config|setup|settings|\w*args|\w*params|opts?|options)\b)({KEY}) ?= ?dict\(")
-_COMMAND = re.compile(r"python|\.py\b|torchrun|deepspeed|accelerate")
-_FLAG = re.compile(rf"(?<!\S)--({KEY})(?:[= ](?!--)({QUOTED}|\S+))?")
+_GROUP = lazy(rf"(?!(?i:cfg|conf|config|setup|settings|\w*args|\w*params|opts?|options)\b)({KEY}) ?= ?dict\(")
+_COMMAND = lazy(r"python|\.py\b|torchrun|deepspeed|accelerate")
+_FLAG = lazy(rf"(?<!\S)--({KEY})(?:[= ](?!--)({QUOTED}|\S+))?")
 # One that is never closed is given up where the next begins, not at the end of the line.
 _BRACKETED = r"\[(?:(?!= ?\[)[^\]])*\]|\((?:(?!= ?\()[^)])*\)"
 _THOUSANDS = r"\d{1,3}(?:,\d{3})+(?![\w.])"
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = lazy(
     rf"(?<![^\s,;(|\[])({KEY}) ?=(?!=) ?({QUOTED}|{_BRACKETED}|{_THOUSANDS}|[^\s,;|()\[\]]+(?![^\s,;|)\]])|[^\s,;|]+)"
 )
-_SETTING = re.compile(
+_SETTING = lazy(
     rf"""(?P<indent>[\s|*•=>#ℹ-]*)['"]?(?P<key>{KEY}(?: {KEY}){{0,4}}(?: ?\(\w+\))?)['"]?"""
     r"\s*(?::: |:= |=> |[:=|](?!//|[:=\\]))\s*(?P<value>.*)"  # not https://, C:\, aten::add or numpy==2.0
 )
-_NEXT_SETTING = re.compile(rf"(?:[,;|]{{1,8}}\s| => |\t|  )(?={KEY}(?: \w+){{0,2}}%? ?: )")
-_ASIDE = re.compile(r"[^:=(]*\((\w[\w ]*: [^()]*)\)")
-_LIST_ITEM = re.compile(r" *- ([^\s:]+)")
-_DOTS = re.compile(r" \.{3,} ")
-_TAG = re.compile(r"^ *\[[\w ]+\] ")
-_COMMENT = re.compile(r"\s(?:#|\[default:|\.{3}).*")
-_NOT_SETTINGS = re.compile(
+_NEXT_SETTING = lazy(rf"(?:[,;|]{{1,8}}\s| => |\t|  )(?={KEY}(?: \w+){{0,2}}%? ?: )")
+_ASIDE = lazy(r"[^:=(]*\((\w[\w ]*: [^()]*)\)")
+_LIST_ITEM = lazy(r" *- ([^\s:]+)")
+_DOTS = lazy(r" \.{3,} ")
+_TAG = lazy(r"^ *\[[\w ]+\] ")
+_COMMENT = lazy(r"\s(?:#|\[default:|\.{3}).*")
+_NOT_SETTINGS = lazy(
     r"""\s*(?:\([\w-]+\): |File "|wandb: |\w*(?:Error|Warning|Exception)\b|WARNING|NOTE\b|nohup: |[A-Z]:\\(?!.* --)"""
     r"""|(?:INFO|DEBUG):[\w.]*:$|pciBusID|totalMemory|Adding visible gpu|[^|]{0,80}\d%\||.{0,20}Traceback \(most"""
     r"|(?:DONE|Done) \(t=|HTTP Request|Please |Requirement already|- Build settings|.{0,40}\dit \[|.{0,200} -gencode"
     r"|(?:\w+[=:] ?)?(?:Conv\w*|Linear|\w*Norm(?:\dd)?|Dropout|Embeddings?|\w+Pool\dd|\w*ReLU|LSTM|GRU)\()"
 )
 # `Downloading data from: …` tells of an action, and `New cache created: …` of an event.
-_ACTION = re.compile(
+_ACTION = lazy(
     r"(?i)(?:(?:down)?load(?:ing|ed)|reading|saving|saved|looking|attempting|writing|found|finish\w*|see) "
     r"|.* (?:from|at|to|created|saved)$|(?:using|error|note|hint|usage)$"
 )
-_NOT_A_VALUE = re.compile(
+_NOT_A_VALUE = lazy(
     r"^(?:(?:dict|Sequential|Compose)$|['\"])|(?:(?:^|,? )[a-z]{2,}\b){3}"
     r"|\w: |\s\|+\s|\b\dx[\da-f]{8}|\[repeated |[✅✓✔]"
 )
-_ANNOUNCED_EPOCHS = re.compile(
-    r"(?i)\b(?:train|fine-?tun|start|run)\w*\b[^.\d]{0,40}?(?:for|with|—|-|:) (\d{1,7}) epochs"
-)
-_PATIENCE = re.compile(r"(?i)improve|patience|stop|warm|every|more|until|freez")
+_ANNOUNCED_EPOCHS = lazy(r"(?i)\b(?:train|fine-?tun|start|run)\w*\b[^.\d]{0,40}?(?:for|with|—|-|:) (\d{1,7}) epochs")
+_PATIENCE = lazy(r"(?i)improve|patience|stop|warm|every|more|until|freez")
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 

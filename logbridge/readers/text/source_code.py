@@ -1,24 +1,24 @@
 """Finds the Python code that a log echoes or a traceback quotes, so that it is not read as output."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
+from logbridge.knowledge.regexes import lazy
 from logbridge.model.observations import Observations
 from logbridge.readers.text.scan import Line
 
 _LONGEST_GAP = 60  # lines between two statements of one script
 _FEWEST_STATEMENTS = 5
-_OPENING = re.compile(r"(?:import [\w.]+(?:$|,| as | +#)|from [\w.]+ import |(?:def|class) \w+[(:])")
-_STATEMENT = re.compile(
+_OPENING = lazy(r"(?:import [\w.]+(?:$|,| as | +#)|from [\w.]+ import |(?:def|class) \w+[(:])")
+_STATEMENT = lazy(
     rf"\s*(?:{_OPENING.pattern}|(?:if|elif|else|for|while|with|try|except)\b.*:(?: +#.*)?$|(?:return|assert|raise) "
     r"|[a-z_][\w.]*\(.*[(),]$|[\w., \[\]]+ [-+*/]?= [\w.]+[(\[]|@\w)"
 )
-_MAY_BE_CODE = re.compile(r"""[\s#'")\]}]|[\w., \[\]:]+ [-+*/]?= """)
-_FRAME = re.compile(r'(.{0,40}? )File "[^"]*", line \d+, in ')
-_CONSTANT = re.compile(
+_MAY_BE_CODE = lazy(r"""[\s#'")\]}]|[\w., \[\]:]+ [-+*/]?= """)
+_FRAME = lazy(r'(.{0,40}? )File "[^"]*", line \d+, in ')
+_CONSTANT = lazy(
     r"""\s*(?P<name>\w+)(?: ?: [^=]+)? = """
     r"""(?P<value>[-+.\d][-+.\de]*|True|False|None|'[^']*'|"[^"]*"|[\[(][-.\de, ]*[\])])"""
     r"\s*(?:#.*)?"

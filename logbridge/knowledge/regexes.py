@@ -1,0 +1,32 @@
+"""Regular expressions that are compiled when first used.
+
+There are hundreds, and a small log needs few of them. Compiling all would be a fifth of its conversion.
+"""
+
+import re
+from functools import cached_property
+from typing import Any, AnyStr, cast
+
+
+def lazy(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """Like `re.compile`, but the result cannot be passed to the functions of `re`: call its methods."""
+    return cast("re.Pattern[AnyStr]", _Lazy(pattern, flags))
+
+
+def _method(name: str) -> "cached_property[Any]":
+    return cached_property(lambda self: getattr(self.compiled, name))
+
+
+class _Lazy:
+    """After its first use a method is the compiled pattern's own, so a call costs nothing more."""
+
+    search, match, fullmatch = _method("search"), _method("match"), _method("fullmatch")
+    findall, finditer, split = _method("findall"), _method("finditer"), _method("split")
+    sub, subn = _method("sub"), _method("subn")
+
+    def __init__(self, pattern: str | bytes, flags: int) -> None:
+        self.pattern, self._flags = pattern, flags
+
+    @cached_property
+    def compiled(self) -> re.Pattern[Any]:
+        return re.compile(self.pattern, self._flags)
