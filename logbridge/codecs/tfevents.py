@@ -110,7 +110,7 @@ class RecordReader:
         while more := self._stream.read(wanted):
             data += more
             del more
-            bounds = _record_bounds(data)
+            bounds = record_bounds(data)
             sound = _count_sound(data, bounds)
             if sound:
                 yield Block(data, offset, bounds[:sound] + _HEADER.size, np.diff(bounds[: sound + 1]) - _FRAMING)
@@ -136,7 +136,7 @@ def _at_every_byte(data: bytes | Bytes, dtype: str) -> NDArray[Any]:
     return np.ndarray((max(0, len(data) - np.dtype(dtype).itemsize + 1),), dtype, data, strides=(1,))
 
 
-def _record_bounds(data: bytes) -> Ints:
+def record_bounds(data: bytes) -> Ints:
     """Where each whole record begins, and where the last one ends.
 
     Each record says where the next begins. The walk leaps over every chain of short records that follow one another.

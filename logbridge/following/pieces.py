@@ -1,7 +1,6 @@
 """Feeds a growing file to its reader in whole lines or records, and reads all of it or only its latest pieces."""
 
 import io
-import struct
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import partial
@@ -9,6 +8,7 @@ from functools import partial
 import numpy as np
 import webencodings
 
+from logbridge.codecs.tfevents import record_bounds
 from logbridge.config import plugins
 from logbridge.following.tail import Tail
 from logbridge.inference import interpret
@@ -25,7 +25,6 @@ from logbridge.sources.stored import StoredSource, text_encoding
 _PIECE = 2**17
 _HEADER_LINES = 4
 _RECURS = 3
-_RECORD_LENGTH, _RECORD_FRAME = struct.Struct("<Q"), 16
 
 
 class Pieces(ABC):
@@ -132,12 +131,7 @@ class EventPieces(RowPieces):
         return b""
 
     def _whole_length(self, data: bytes) -> int:
-        end = 0
-        while end + _RECORD_FRAME <= len(data):
-            if (following := end + _RECORD_FRAME + _RECORD_LENGTH.unpack_from(data, end)[0]) > len(data):
-                break
-            end = following
-        return end
+        return int(record_bounds(data)[-1])
 
 
 def pieces_for(file: StoredSource, tail: Tail, options: ReadOptions) -> Pieces | None:

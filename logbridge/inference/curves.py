@@ -13,7 +13,7 @@ from logbridge.inference.placing import Placed
 from logbridge.inference.points import Rows, fresh_on_bar
 from logbridge.inference.thresholds import COMPARED, FEW, RECURS, SAMPLED
 from logbridge.model.precision import small_rounding
-from logbridge.model.series import Bools, Ints, Series
+from logbridge.model.series import Bools, Ints, Series, times_or_nan
 
 
 @dataclass(eq=False)
@@ -108,7 +108,7 @@ def _joined(pieces: list[Curve], axis: Axis) -> Curve:
     curve, parts = pieces[0], [piece.series for piece in pieces]
     if len(pieces) > 1:
         steps, values = np.concatenate([one.steps for one in parts]), np.concatenate([one.values for one in parts])
-        times = np.concatenate([np.full(len(one), np.nan) if one.times is None else one.times for one in parts])
+        times = np.concatenate([*map(times_or_nan, parts)])
         lines = [one.lines for one in parts if one.lines is not None]
         series = Series(steps, values, None if np.isnan(times).all() else times)
         series.lines = np.concatenate(lines) if len(lines) == len(parts) else None

@@ -13,16 +13,16 @@ def lazy(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     return cast("re.Pattern[AnyStr]", _Lazy(pattern, flags))
 
 
-def _method(name: str) -> "cached_property[Any]":
+def _own(name: str) -> "cached_property[Any]":
     return cached_property(lambda self: getattr(self.compiled, name))
 
 
 class _Lazy:
     """After its first use a method is the compiled pattern's own, so a call costs nothing more."""
 
-    search, match, fullmatch = _method("search"), _method("match"), _method("fullmatch")
-    findall, finditer, split = _method("findall"), _method("finditer"), _method("split")
-    sub, subn = _method("sub"), _method("subn")
+    search, match, fullmatch = _own("search"), _own("match"), _own("fullmatch")
+    findall, finditer, split = _own("findall"), _own("finditer"), _own("split")
+    sub, subn, groups = _own("sub"), _own("subn"), _own("groups")
 
     def __init__(self, pattern: str | bytes, flags: int) -> None:
         self.pattern, self._flags = pattern, flags

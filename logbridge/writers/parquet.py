@@ -17,6 +17,7 @@ from logbridge.model.events import SCHEMA, strict
 from logbridge.model.extras import imported
 from logbridge.model.notices import Notice
 from logbridge.model.run import Run
+from logbridge.model.series import times_or_nan
 from logbridge.writers.base import Attachment, Stored
 from logbridge.writers.folder import Files, FolderWriter
 from logbridge.writers.placement import safe_name
@@ -80,7 +81,7 @@ class ParquetWriter(FolderWriter):
         arrow, curves = self._arrow, run.series.values()
         owners = np.repeat(np.arange(len(curves), dtype=np.int32), [len(curve) for curve in curves])
         steps, values = np.concatenate([one.steps for one in curves]), np.concatenate([one.values for one in curves])
-        times = np.concatenate([np.full(len(one), np.nan) if one.times is None else one.times for one in curves])
+        times = np.concatenate([*map(times_or_nan, curves)])
         lines = np.concatenate([np.zeros(len(one), np.int64) if one.lines is None else one.lines for one in curves])
         for start in range(0, len(steps), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)

@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -78,6 +79,21 @@ def test_the_training_outlives_a_killed_follower(place):
     with kept.open("rb") as log:
         assert start("convert", "-", "--to", "tensorboard", "--out", "out", "--follow", stdin=log).wait() == 0
     assert place.lengths() == [4012]
+
+
+def test_nothing_is_lost_on_an_output_that_is_full_and_does_not_block(place):
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    printed = place.save("printed", lines(1, 20_000))
+    with printed.open("rb") as log:
+        process = start(
+            "convert", "-", "--to", "tensorboard", "--out", "out", "--follow", "--tee", stdin=log, stdout=writing
+        )
+    eventually(lambda: not select.select([], [writing], [], 0)[1])
+    os.close(writing)
+    with os.fdopen(reading, "rb") as output:
+        assert output.read() == printed.read_bytes()
+    assert process.wait() == 0
 
 
 def test_a_mistyped_destination_does_not_stop_the_training(place):

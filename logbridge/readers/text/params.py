@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from logbridge.knowledge.regexes import lazy
 from logbridge.model.observations import Param
 from logbridge.readers.text.literals import KEY, QUOTED, literal, literal_at
+from logbridge.readers.text.remembering import remembered
 
 _MOST_WORDS = 5  # more after a colon are a sentence
 _LONGEST_NAME = 500
@@ -99,6 +100,7 @@ def _plain(message: str) -> str:
     return text[tag.end() :] if (tag := _TAG.match(text)) else text
 
 
+@remembered
 def _layout(zeroed: bytes) -> _Layout | None:
     text = zeroed.decode()
     return None if _NOT_SETTINGS.match(text) else _Layout(bool(_inline(text)), _entry(text))

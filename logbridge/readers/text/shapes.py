@@ -11,6 +11,7 @@ from logbridge.readers.text.marks import HEADING, banner_of, is_heading, mark_of
 from logbridge.readers.text.notation import NUMBER, into_name, regex
 from logbridge.readers.text.pairs import Pairs
 from logbridge.readers.text.prefixes import Prefix, split_template, strip_prefix
+from logbridge.readers.text.remembering import remembered
 from logbridge.readers.text.rewrites import rewrite
 from logbridge.readers.text.tables import TableLine, is_header, names_columns, row_of
 from logbridge.readers.text.values import Slot, counted
@@ -137,10 +138,12 @@ def _unglued(message: str) -> list[str]:
     return [message[begin:end] for begin, end in pairwise(starts)]
 
 
+@remembered
 def _plain_pairs(text: str) -> str:
     return mark_name_digits(rewrite(text))
 
 
+@remembered
 def _read_values(message: str) -> Statement:
     if _PART_OF_TENSOR.search(message):
         return Statement()
