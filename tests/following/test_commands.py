@@ -164,7 +164,7 @@ def test_a_tree_is_backfilled_and_then_followed(place):
         place.save("jobs/lr=0.5/train.log", lines(1, 3, scale=2))
         add("jobs/new/train.log", lines(13, 14))
         eventually(lambda: [(run.name, run.step) for run in follower.runs] == [("lr=0.5", 3), ("new", 14)])
-        assert holds(place, 3, 7, 14)
+        eventually(lambda: holds(place, 3, 7, 14))
         assert {one.name for one in place.stored() if one.mark["running"]} == {"lr=0.5", "new"}
     assert (follower.report.counts, follower.notices) == ({"converted": 3}, [])
     assert logbridge.verify("jobs", "tensorboard", out="out", jobs=1).counts == {"same": 3}
