@@ -69,28 +69,39 @@ def _whole(source: Source, masker: Masker | None) -> Blob:
 
 def _ends(source: Source, mask: Callable[[str], str]) -> tuple[bytes, bool]:
     """The bytes to attach, and whether their middle was cut. Each end is masked with a margin that is then cut off."""
-    head = bytearray()
+    kept, total = _without_middle(source, END_BYTES + MARGIN)
+
+    def masked(part: slice) -> bytes:
+        return mask(kept[part].decode(errors="ignore")).encode()
+
+    if total <= 2 * END_BYTES:
+        return masked(slice(None)), False
+    last = masked(slice(-END_BYTES - MARGIN, None))[MARGIN:]
+    last = last[last.find(b"\n", 0, MARGIN) + 1 :]
+    del kept[END_BYTES + MARGIN :]  # these copies come on top of all the run's points
+    first = masked(slice(None))[:-MARGIN]
+    kept.clear()
+    first = first[: first.rfind(b"\n", -MARGIN) + 1 or None]
+    gap = f"\n[logbridge left out about {total - len(first) - len(last):,} bytes here]\n\n"
+    first, last = (end.decode(errors="ignore").encode() for end in (first, last))
+    return b"".join([first, gap.encode(), last]), True
+
+
+def _without_middle(source: Source, at_each_end: int) -> tuple[bytearray, int]:
+    """At least so many of the file's first and last bytes, and how many it has."""
+    kept = bytearray()
     tail: deque[bytes] = deque()
     total = in_tail = 0
     for text in source.text():
         chunk = text.encode(errors="replace")
         total += len(chunk)
-        if len(head) < END_BYTES + MARGIN:
-            head += chunk
+        if len(kept) < at_each_end:
+            kept += chunk
             continue
         tail.append(chunk)
         in_tail += len(chunk)
-        while in_tail - len(tail[0]) >= END_BYTES + MARGIN:
+        while in_tail - len(tail[0]) >= at_each_end:
             in_tail -= len(tail.popleft())
-    kept = b"".join([head, *tail])
-
-    def masked(data: bytes) -> bytes:
-        return mask(data.decode(errors="ignore")).encode()
-
-    if total <= 2 * END_BYTES:
-        return masked(kept), False
-    first, last = masked(kept[: END_BYTES + MARGIN])[:-MARGIN], masked(kept[-END_BYTES - MARGIN :])[MARGIN:]
-    first = first[: first.rfind(b"\n", -MARGIN) + 1 or None]
-    last = last[last.find(b"\n", 0, MARGIN) + 1 :]
-    gap = f"\n[logbridge left out about {total - len(first) - len(last):,} bytes here]\n\n"
-    return (first + gap.encode() + last).decode(errors="ignore").encode(), True
+    while tail:
+        kept += tail.popleft()
+    return kept, total

@@ -9,7 +9,7 @@ from logbridge.model.frames import frames
 from logbridge.model.notices import Notice
 from logbridge.model.origin import TIME_TAG
 from logbridge.model.run import Run
-from logbridge.model.series import Floats, Ints, Series
+from logbridge.model.series import Floats, Ints, Series, Sharing
 
 UNKNOWN_DATE = 946_684_800.0  # 2000-01-01: plainly a placeholder, where trackers would take 0 to mean "now"
 
@@ -81,11 +81,12 @@ def _printed_track(run: Run) -> Track:
 
 
 def _filled(series: dict[str, Series], track: Track) -> dict[str, Series]:
-    filled = dict(series)
+    filled, shared = dict(series), Sharing()
     for frame in frames(series):
         times = np.interp(frame.steps, *track)
         if frame.times is not None:
             np.copyto(times, frame.times, where=~np.isnan(frame.times))
+        times = shared(times)
         filled.update({name: Series(frame.steps, values, times, frame.lines) for name, values in frame.values.items()})
     return filled
 
