@@ -1,7 +1,4 @@
-"""Regular expressions that are compiled when first used.
-
-There are hundreds, and a small log needs few of them. Compiling all would be a fifth of its conversion.
-"""
+"""Regular expressions that are compiled when first used. There are hundreds, and no one log needs them all."""
 
 import re
 from functools import cached_property

@@ -138,7 +138,8 @@ def _is_news(new: Receipt, match: Match) -> bool:
 
 def _is_own_work(old: Receipt, new: Receipt) -> bool:
     """A backfill's worker can die between writing a run and reporting it. The second try then finds the run whole."""
-    return bool(new.skip_key) and (old.created_by, old.stamp, old.part) == (new.created_by, new.stamp, new.part)
+    is_same = (old.created_by, old.stamp, old.part) == (new.created_by, new.stamp, new.part)
+    return is_same and bool(new.skip_key and new.stamp)
 
 
 def _retire(destination: Destination, entry: Entry, heir: Stored | None, receipt: Receipt, import_id: str) -> None:
