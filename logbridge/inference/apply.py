@@ -98,7 +98,4 @@ def _series(named: dict[str, Curve]) -> dict[str, Series]:
 
 def _constants(spans: dict[Decided, slice]) -> dict[str, int]:
     """The settings that the training line repeats, such as `batch_size 32`."""
-    ruled = (
-        (pair, span) for one, span in spans.items() for pair in zip(one.placed.template.columns, one.rules, strict=True)
-    )
-    return {column.base: int(column.values[span.start]) for (column, rule), span in ruled if rule.name == "constant"}
+    return {column.base: int(column.values[span.start]) for one, span in spans.items() for column in one.constants}

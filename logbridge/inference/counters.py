@@ -17,10 +17,8 @@ def with_counters(templates: list[Template], step_from: str | None) -> list[Temp
     """A name that counts on one kind of line also counts on a kind that does not show it."""
     counted = {one: _counted(one, step_from, set()) for one in templates}
     known = {one.step.name for one in counted.values() if one.step and one.step.moves} - {""}
-    return [
-        one if len(one) >= RECURS and one.counters else _counted(bare, step_from, known)
-        for bare, one in counted.items()
-    ]
+    settled = {bare: one for bare, one in counted.items() if len(one) >= RECURS and one.counters}
+    return [settled[one] if one in settled else _counted(one, step_from, known) for one in templates]
 
 
 def preference(counter: Column) -> int:

@@ -13,7 +13,7 @@ from logbridge.inference.placing import Placed
 from logbridge.inference.points import Rows, fresh_on_bar
 from logbridge.inference.thresholds import COMPARED, FEW, RECURS, SAMPLED
 from logbridge.model.precision import small_rounding
-from logbridge.model.series import Bools, Ints, Series, times_or_nan
+from logbridge.model.series import Bools, Ints, Series, concatenated
 
 
 @dataclass(eq=False)
@@ -107,17 +107,14 @@ def _joined(pieces: list[Curve], axis: Axis) -> Curve:
         pieces = [piece for piece in pieces if not (piece.rows.is_pass and piece.rows.moved > 1.5 * summaries + 1)]
     curve, parts = pieces[0], [piece.series for piece in pieces]
     if len(pieces) > 1:
-        steps, values = np.concatenate([one.steps for one in parts]), np.concatenate([one.values for one in parts])
-        times = np.concatenate([*map(times_or_nan, parts)])
-        lines = [one.lines for one in parts if one.lines is not None]
-        series = Series(steps, values, None if np.isnan(times).all() else times)
+        series, lines = concatenated(*parts), [one.lines for one in parts if one.lines is not None]
         series.lines = np.concatenate(lines) if len(lines) == len(parts) else None
         positions, sources = np.concatenate([one.positions for one in pieces]), [one.sources[0] for one in pieces]
         stated = [one for one in pieces[:RECURS] if not (one.rows.is_pass or one.column.average)]  # no running mean
         is_copy = [any(o.rounding < one.rounding and not one.overlap(o)[1] for o in stated) for one in pieces]
-        order = np.lexsort((positions, ~np.repeat(is_copy, list(map(len, pieces))), steps))
+        order = np.lexsort((positions, ~np.repeat(is_copy, list(map(len, pieces))), series.steps))
         curve = replace(curve, series=series, positions=positions, sources=sources)
-        curve = curve.take(order[np.append(np.diff(steps[order]) != 0, True)])
+        curve = curve.take(order[np.append(np.diff(series.steps[order]) != 0, True)])
     line, is_occasional = curve.rows.template, curve.column.is_evaluation or curve.base.endswith("_epoch")
     is_stale = line.is_bar and not line.is_eval and is_occasional
     return curve.take(fresh_on_bar(curve.series.values, curve.positions, axis)) if is_stale else curve

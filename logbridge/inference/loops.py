@@ -94,19 +94,14 @@ def _tells_apart(counter: Column, stated: Ints, positions: Ints) -> Bools:
 
 def _borrowed_epoch(positions: Ints, others: list[Template]) -> Column | None:
     """From the kind of line that tells the most training rows apart."""
-    merits = {
-        (one, epoch): (
-            _tells_apart(epoch, at, positions).sum() + (at[0] < positions[0]),
-            epoch.total is not None,
-            -at[0],
-        )
-        for one in others
-        for epoch, at in [(one.epoch, one.positions)]
-        if epoch and (len(one) > 1 or epoch.total is not None or not epoch.loose)
-    }
-    if not merits:
+
+    def merit(epoch: Column, at: Ints) -> tuple[int, bool, int]:
+        return _tells_apart(epoch, at, positions).sum() + (at[0] < positions[0]), epoch.total is not None, -at[0]
+
+    stated = [(one, c) for one in others if (c := one.epoch) and (len(one) > 1 or c.total is not None or not c.loose)]
+    if not stated:
         return None
-    lender, epoch = max(merits, key=merits.__getitem__)
+    lender, epoch = max(stated, key=lambda one: merit(one[1], one[0].positions))
     # A line that sums an epoch up comes after its rows. An excerpt may begin and end between two headings.
     closes = lender.positions[-1] > positions[-1] and (epoch.total is None or epoch.values[0] <= 1)
     trails = lender.positions[0] > positions[0] and (closes or lender.measures)

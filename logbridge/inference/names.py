@@ -78,9 +78,7 @@ def _by_kind(name: str, wishes: list[str], curve: Curve, rival: Curve) -> str:
 
 def _by_context(name: str, group: list[Curve], headings: Headings) -> list[str]:
     """From the words on each curve's line; else from the heading above each, or the name before each."""
-    on_line = [
-        f"{' '.join(NUMBERED_SET.findall(c.column.name))} {c.rows.template.lead} {c.rows.heading}" for c in group
-    ]
+    on_line = [" ".join([*NUMBERED_SET.findall(c.column.name), c.rows.template.lead, c.rows.heading]) for c in group]
     before = [c.rows.template.columns[c.column.slot - 1] for c in group]
     neighbours = [one.name * (one.slot < c.column.slot and not one.loop) for one, c in zip(before, group, strict=True)]
     split = _SPLIT.findall(name)[0]
@@ -89,10 +87,9 @@ def _by_context(name: str, group: list[Curve], headings: Headings) -> list[str]:
     for texts in on_line, [headings.above(curve.positions[0]) for curve in group], neighbours:
         words = [[(not split and SPLITS.get(w.lower())) or tidy(w) for w in _WORD.findall(text)] for text in texts]
         shared = set(words[0]).intersection(*words)
+        telling = [[word for word in own if word not in shared and word.lower() not in known] for own in words]
         for length in range(1, RECURS + 1):
-            contexts = [
-                "_".join([w for w in own if w not in shared and w.lower() not in known][:length]) for own in words
-            ]
+            contexts = ["_".join(own[:length]) for own in telling]
             if len(set(contexts)) > len(set(best)) and (all(contexts) or texts is on_line):
                 best = contexts
     return [f"{split}{context}/{name.removeprefix(split)}" if context else name for context in best]

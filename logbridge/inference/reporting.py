@@ -26,6 +26,7 @@ class Decided:
         self.placed, self.evidence = placed, [Evidence(one, placed, witness) for one in placed.template.columns]
         self.rules = list(map(rule_for, self.evidence))
         self.metrics = [slot for slot, rule in enumerate(self.rules) if rule.role == "metric"]
+        self.constants = [placed.template.columns[at] for at, rule in enumerate(self.rules) if rule.name == "constant"]
 
 
 def column_decisions(spans: dict[Decided, slice], named: dict[str, Curve]) -> Iterator[ColumnDecision]:
@@ -44,11 +45,9 @@ def column_decisions(spans: dict[Decided, slice], named: dict[str, Curve]) -> It
 def _decision(
     column: Column, template: Template, rows: slice, rule: Rule, facts: dict[str, Any], *curves: str
 ) -> ColumnDecision:
-    lines, count = template.records.lines, rows.stop - rows.start
+    lines, sample, count = template.records.lines, template.records.sample, rows.stop - rows.start
     line = None if lines is None else int(lines[rows.start])
-    return ColumnDecision(
-        column.name, rule.role, rule.name, rule.reason, facts, count, line, template.records.sample, curves
-    )
+    return ColumnDecision(column.name, rule.role, rule.name, rule.reason, facts, count, line, sample, curves)
 
 
 def notices_of(run: Run, named: dict[str, Curve], numbered: list[str], moved: int) -> list[Notice]:

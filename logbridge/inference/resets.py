@@ -5,6 +5,8 @@ import numpy as np
 from logbridge.inference.arrays import falls, interval, latest, share
 from logbridge.inference.columns import Template
 from logbridge.inference.loops import Loops
+from logbridge.inference.thresholds import FEW
+from logbridge.knowledge.vocabulary import is_result
 from logbridge.model.series import Bools, Ints
 
 
@@ -18,6 +20,14 @@ def find_resets(loops: Loops, interruptions: Ints, training: list[Template]) -> 
         loops = loops.take(np.isin(launch, np.concatenate(trained)))
         is_reset = _resets(loops, interruptions)
     return loops, np.flatnonzero(is_reset) + 1
+
+
+def reopenings(loops: Loops, headings: dict[str, Ints]) -> list[Ints]:
+    """Where lines that opened the log come again, if they never do as training moves on: `Loading the data`."""
+    moves_on = np.atleast_1d(np.any([np.diff(one.values) > 0 for one in (loops.epoch, loops.step) if one], axis=0))
+    # A table's header comes again with each phase of one training.
+    opening = (at for text, at in headings.items() if at[0] < loops.positions[0] < at[-1] and not is_result(text))
+    return [at for at in opening if share(moves_on[loops.gaps_with(at)]) <= FEW] if share(moves_on) > 0.5 else []
 
 
 def _resets(loops: Loops, interruptions: Ints) -> Bools:

@@ -9,9 +9,9 @@ import numpy as np
 from logbridge.inference.arrays import changes, interval, merged, share
 from logbridge.inference.columns import Column, Template
 from logbridge.inference.loops import Loops, spread
-from logbridge.inference.resets import find_resets
+from logbridge.inference.resets import find_resets, reopenings
 from logbridge.inference.settings import restated_settings
-from logbridge.inference.thresholds import MOST, RECURS, SAMPLED, SHORTEST_PAUSE
+from logbridge.inference.thresholds import COMPARED, MOST, RECURS, SAMPLED, SHORTEST_PAUSE
 from logbridge.knowledge.vocabulary import REPEATS, STAGES, label_word
 from logbridge.model import limits
 from logbridge.model.observations import Observations
@@ -20,6 +20,7 @@ from logbridge.model.plan import ResetDecision, Verdict
 from logbridge.model.series import Bools, Floats, Ints
 
 _Sign = tuple[int, str, Bools | bool]  # a weight, its words, and at which resets it holds
+_AT_START, _PART_WAY = ("the counter is back at its start", 3), ("the counter goes back part of the way", -6)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ def find_launches(
     kinds = ("resume",), ("finished",), ("error", "cancelled")
     resumes, finishes, stops = ([mark.position for mark in said.marks if mark.kind in some] for some in kinds)
     turns = [loops.positions[changes(values)] for values in _repeats(loops, templates).values()]
-    breaks = np.concatenate([restated, *turns, stops, paused, resumes, loops.positions if options.split_runs else []])
+    chosen = loops.positions[: None if options.split_runs else 0]
+    breaks = np.concatenate([restated, *turns, *reopenings(loops, said.headings), stops, paused, resumes, chosen])
     loops, rows = find_resets(loops, breaks.astype(np.int64) if loops.outermost else restated, training)
     limits.check_runs(len(rows) + 1)
 
@@ -85,9 +87,7 @@ def _weighed(loops: Loops, rows: Ints, signs: list[_Sign], training: list[Templa
     stated, lines = merged(numbered)
     for number, row in enumerate(rows.tolist()):
         at_start = counter is None or _is_at_start(counter, loops.step, row, origin)
-        evidence = (
-            {"the counter is back at its start": 3} if at_start else {"the counter goes back part of the way": -6}
-        )
+        evidence = dict([_AT_START if at_start else _PART_WAY])
         evidence |= {words: weight for weight, words, holds in signs if np.broadcast_to(holds, len(rows))[number]}
         verdict: Verdict = "new run" if sum(evidence.values()) > 0 else "counted on" if at_start else "resumed"
         origin = row if verdict == "new run" else origin
@@ -101,7 +101,8 @@ def _is_at_start(outer: Column, step: Column | None, row: int, origin: int) -> b
     counts = outer.values
     if step and (outer is step or counts[row] == counts[row - 1]) and step.values[row] > max(step.values[origin], 1):
         return False
-    return outer is step or bool(counts[row] <= min(counts[origin], max(2, 2 * interval(counts[:SAMPLED]))))
+    usual = interval(counts[:SAMPLED])  # the first steps may go unprinted, as a warm-up's do
+    return bool(counts[row] <= (COMPARED * usual if outer is step else min(counts[origin], max(2, 2 * usual))))
 
 
 def _at_training_rows(column: Column, template: Template, loops: Loops) -> Floats:

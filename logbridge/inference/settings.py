@@ -10,7 +10,7 @@ import numpy as np
 
 from logbridge.inference.arrays import END, START, latest, positions_of
 from logbridge.inference.columns import Template
-from logbridge.inference.thresholds import BLOCK, RECURS
+from logbridge.inference.thresholds import BLOCK, COMPARED, RECURS
 from logbridge.model.observations import Mark, Param
 from logbridge.model.series import Ints
 
@@ -44,7 +44,9 @@ def restated_settings(params: list[Param], training: Ints) -> Ints:
     for param in (param for param in params if param.position > training[0] and param.name in opening):
         by_gap[int(np.searchsorted(training, param.position))][param.name] = param.position
     found = sorted(min(names.values()) for names in by_gap.values() if len(names) >= max(2, min(RECURS, len(opening))))
-    return np.array(found if len(found) <= max(2, len(training) / 4) else [], np.int64)
+    # Only the first lines of a kind are read as settings, so a report may seem to end long before training does.
+    rows = np.searchsorted(training, found[-1]) if len(found) > COMPARED else len(training)
+    return np.array(found if len(found) <= max(2, rows / 4) else [], np.int64)
 
 
 def settings_by_launch(params: list[Param], firsts: Ints, lasts: Ints, restated: Ints) -> list[list[Param]]:

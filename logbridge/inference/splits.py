@@ -26,7 +26,7 @@ class _Line:
         self._is_printed = is_printed  # a table's columns each speak for themselves
         self._last_named: str | None = None
         self._last: str | None = None
-        self._has_measured = self._has_training = False
+        self._has_measured, self._has_training, self._all_marked = False, False, is_printed
         self._seen: set[tuple[str | None, str]] = set()
 
     def split_of(self, field: Field) -> str | None:
@@ -45,6 +45,7 @@ class _Line:
         self._last, self._last_named = split, named or self._last_named
         self._has_measured |= not is_counter and bool(base or field.values[0] % 1)
         self._has_training |= split == "train"
+        self._all_marked &= bool(split) or not vocabulary.is_result(field.name)
         self._seen.add((split, base))
         return split
 
@@ -52,8 +53,9 @@ class _Line:
         # The time that closes a line of training and validation results belongs to neither.
         is_shared = vocabulary.is_resource(field.name) and self._carried != self.opening
         split = None if is_shared or vocabulary.is_learning_rate(field.name) else self._carried
-        if not split and self._has_training and vocabulary.is_result(field.name):
-            split = self._last_named  # train_loss, valid_loss, accuracy
+        follows_split = self._has_training or (self._all_marked and "loss" not in base.lower())
+        if not split and follows_split and vocabulary.is_result(field.name):
+            split = self._last_named  # `train_loss, valid_loss, accuracy`, or a line that is just `val_loss, acc`
         if (split, base) in self._seen:  # train_loss, acc, val_loss, acc
             return None if (self._last_named, base) in self._seen else self._last_named
         return split

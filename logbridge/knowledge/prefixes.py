@@ -16,7 +16,10 @@ _MESSAGE_WORD = r"(?i:epoch|step|iter|batch|loss|acc|train|val|test|eval)"
 PREFIXES = (
     rf"\[[^\[\]]*(?:{STAMP}|{_LEVEL}|{_PLACE})(?:(?!{_MESSAGE_WORD} ?§)[^\[\]])*\]",  # [08/26 12:00:00 d2.utils]
     rf"[\[(<]? *{STAMP}(?: +№ +{_PLACE}\]|:? [IWEF](?= )| std(?:out|err) [FP]\b| *[\])>])?",  # glog, kubectl
+    # TensorFlow's runtime tells only of itself, so the whole line goes. `tf.Print` and a crash are the exceptions.
+    r"(?:[IW] )?(?:\./)?(?:tensorflow|external)/(?!\S*logging_ops)\S+\.(?:cc|h):№\](?! Check failed).*",
     rf"(?:[IWEF] )?[\[(]?{_PLACE}(?: - {_NAME}\(\))?[\])]?",
+    r"(?<=- )№:№:№(?= - )",  # the time since the start, after the time of day
     rf"{_NAME}:№ >>",  # LLaMA-Factory
     rf"\((?:{_NAME}:№|[\w§ ]*pid=[^)]*)\)|\[(?:PID|pid):? ?№\]",  # ESPnet, Ray
     rf"\[(?:pod/{_NAME}|__main__|root|\w+(?:\.[\w§]+)+)\]",

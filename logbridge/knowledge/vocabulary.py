@@ -20,16 +20,17 @@ def word_set(text: str) -> frozenset[str]:
 SPLITS = {
     word: split
     for split, text in {
-        "train": "train training trn tr learn entrenamiento treino entraînement "
+        "train": "train training trn tr trian traning trainning learn entrenamiento treino entraînement "
         "обучение обучении 训练 訓練 学習 학습 훈련",
         "val": "val valid vali validation validate validating validated vld dev devel cv crossval holdout heldout "
-        "validación validacion validação валидация валидации 验证 驗證 検証 검증",
+        "vaild vaildation validaton valiation validatation validación validacion validação "
+        "валидация валидации 验证 驗證 検証 검증",
         "test": "test testing tst prueba teste тест тесте 测试 測試 テスト 테스트",
-        "eval": "eval evaluation evaluating evaluate evaluated 评估 評估 評価 평가",
+        "eval": "eval evl evaluation evaluating evaluate evaluated 评估 評估 評価 평가",
     }.items()
     for word in text.split()
 }
-SECOND_SETS = word_set("dev holdout heldout")  # may be printed beside a validation set
+SECOND_SETS = word_set("dev cv holdout heldout")  # may be printed beside a validation set
 
 EPOCHS = word_set(
     "epoch epochs epoc epoh ep e epoche epoca época époque epoque эпоха 轮 轮次 周期 エポック 에포크 에폭"
@@ -82,7 +83,7 @@ LOSSES = word_set("loss losses 损失")
 REWARDS = word_set("reward rewards episodic")
 ACCURACIES = word_set("acc accuracy prec top 准确率")
 DETECTION_SCORES = word_set("map ap ar")
-LEARNING_RATES = lazy(r"(?i)(?<![a-z])(lrs?|lrm|l\.r|learn(ing)?[\W_]*rates?)(?![a-z])|学习率|学習率")
+LEARNING_RATES = lazy(r"(?i)(?<![a-z])(lrs?|lrm|l\.r|lea?rn?(ing)?[\W_]*rates?)(?![a-z])|学习率|学習率")
 DURATIONS = word_set("time times elapsed duration runtime took dur dt wall sec secs seconds ms 耗时 用时 时间")
 RESOURCES = DURATIONS | word_set("mem memory speed throughput fps ips sps wps mfu gb mb gib mib s")
 ESTIMATES = word_set("eta etc remaining remain left estimated percentage progress pid timestamp 剩余")

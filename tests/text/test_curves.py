@@ -43,6 +43,12 @@ NAMES = {
         "generator | step {n} | loss {a}\ncritic | step {n} | loss {b}",
         {"train/generator/loss": A, "train/critic/loss": B},
     ),
+    "numbered parts on one line": (
+        "step {n} loss {a} head 0 = {b} head 1 = {c}",
+        {"train/loss": A, "head_0": B, "head_1": C},
+    ),
+    "a cutoff after a remark": ("epoch {n} val recall (all) @ 5: {a}", {"val/recall@5_all": A}),
+    "no values from a model's name": ("step {n} loss {a} | net tiny-drop_0.25-width_1.5-v2", {"train/loss": A}),
     "a clash on one line": ("step {n} loss {a} loss {b}", {"train/loss": A, "train/loss_2": B}),
     "no time left": ("step {n}/3 loss {a} eta 0:0{n}:15", {"train/loss": A}),
     "no length of a batch": ("step {n} (batches of 488) loss {a}", {"train/loss": A}),
@@ -82,6 +88,15 @@ SPLITS = {
         "Epoch {n} Loss: {a}, Val Loss: {b}, Acc: {c}",
         {"train/loss": A, "val/loss": B, "val/acc": C},
     ),
+    "on a line that is only evaluation's": (
+        "epoch {n} train_loss {a}\nepoch {n} val_loss {b} acc {c}",
+        {"train/loss": A, "val/loss": B, "val/acc": C},
+    ),
+    "but not beside an unmarked loss": (
+        "epoch {n} loss {a} val_loss {b} acc {c}",
+        {"train/loss": A, "val/loss": B, "train/acc": C},
+    ),
+    "misspelt": ("epoch {n} trian loss {a} vaild loss {b}", {"train/loss": A, "val/loss": B}),
     "not to a learning rate": ("Epoch {n} Val Loss: {a}, lr: {b}", {"val/loss": A, "lr": B}),
     "banners": ("Epoch {n}\nTraining\nloss: {a}\nValidation\nloss: {b}", {"train/loss": A, "val/loss": B}),
     "a banner ends with the epoch": ("Epoch {n}\nloss: {a}\nValidating...\nacc: {b}", {"train/loss": A, "val/acc": B}),
@@ -411,6 +426,21 @@ RESTARTS = {
     "a log that starts in the midst of a run": (
         thrice("epoch 4{n} loss {a}") + thrice("epoch 4{n} loss {b}"),
         [{"train/loss": at(B, 41, 42, 43), "superseded/1/train/loss": at(A, 41, 42, 43)}],
+    ),
+    "or at a late step": (
+        "Namespace(lr=0.1, seed=3)\nResuming from a.pt\n"
+        + thrice("step 900{n}0 loss {a}")
+        + "Namespace(lr=0.1, seed=3)\nResuming from a.pt\n"
+        + thrice("step 900{n}0 loss {b}"),
+        [{"train/loss": at(B, 90010, 90020, 90030), "superseded/1/train/loss": at(A, 90010, 90020, 90030)}],
+    ),
+    "a launch that stops in its first epoch": (
+        f"Reading the shards\nepoch 1 loss 0.95\nReading the shards\n{FIRST}",
+        [{"train/loss": {1: 0.95}}, {"train/loss": at(A)}],
+    ),
+    "a report that reads like settings": (
+        "".join(f"games:{n % 7}, moves:{n % 5}\nnotes: kept\nloss:0.{2000 - n}\n" for n in range(1000)),
+        [{"train/loss": {n + 1: float(f"0.{2000 - n}") for n in range(1000)}}],
     ),
     "a requeued job": (
         f"Namespace(lr=0.1)\n{FIRST}Namespace(lr=0.1)\nepoch 4 loss 0.44\nepoch 5 loss 0.35\n",

@@ -27,6 +27,26 @@ def test_a_warning_glued_onto_a_line_costs_no_value(warning):
     assert measured(run) == LOSSES
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "I tensorflow/core/pool.cc:31] Pool: hits=4{0} miss_rate=0.{0}5",
+        "2023-03-04 10:00:0{0}.250: W external/xla/cache.cc:7] Cache: hits=4{0} miss_rate=0.{0}5",
+        "findfont: score(<Font 'Plain' size=1{0}>) = 1{0}.25",
+    ],
+)
+def test_a_librarys_own_messages_give_nothing(message):
+    [run] = read(lines(message + "\nstep {0} loss {1}"))
+
+    assert (measured(run), run.params) == (LOSSES, {})
+
+
+def test_what_tensorflow_prints_for_a_script_is_read():
+    [run] = read(lines("I tensorflow/core/kernels/logging_ops.cc:9] step {} loss {}"))
+
+    assert measured(run) == LOSSES
+
+
 def test_an_arrow_key_that_the_terminal_echoed_is_no_text():
     [run] = read(lines("{2}step {0} {3}loss {1}", ("", "^[[B^[[B", "", "^[[A"), ("", "", "^[[B", "")))
 

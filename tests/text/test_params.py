@@ -72,6 +72,10 @@ def test_what_is_no_setting(line):
         ("server: https://example.org/a", {"server": "https://example.org/a"}),
         (r"data: d:\work\nets", {"data": r"d:\work\nets"}),
         ("    depth=4, shuffle=True))", {"depth": 4, "shuffle": True}),
+        ("net:mlp rate: 0.5 seed:3", {"net": "mlp", "rate": 0.5, "seed": 3}),
+        ("\t(4): depth = 6", {"depth": 6}),
+        (", depth=4, names={'a': 1}, seed=3)", {"depth": 4, "names.a": 1, "seed": 3}),
+        ("INFO - 05/01/24 10:00:00 - 0:00:02 - net: tiny", {"net": "tiny"}),
         ("Optimizer: Adam (", {"Optimizer": "Adam"}),
         ("frozen: 1,000 || all: 4,000 || frozen%: 25.0", {"frozen": 1000, "all": 4000}),
         (

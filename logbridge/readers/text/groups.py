@@ -31,7 +31,12 @@ def name_by_tags(match: re.Match[str]) -> str:
 def join_index(match: re.Match[str]) -> str:
     """`score #1: 0.5` names a score. `Epoch #1: 0.5` and `Fold #1: 0.5` do not."""
     name = match["name"]
-    is_index = is_score(name) or (match["sign"] and not counter_word(name) and name.lower() not in vocabulary.LABELS)
+    is_one_of_several = name.lower() in vocabulary.INDEXES and match.string.count(name) > 1  # `head 0: .5 head 1: .7`
+    is_index = (
+        is_score(name)
+        or is_one_of_several
+        or (match["sign"] and not counter_word(name) and name.lower() not in vocabulary.LABELS)
+    )
     return f"{name}_«{match['index']}»" if is_index else match[0]
 
 

@@ -18,6 +18,7 @@ _LONGEST_NAME = 500
 _CONTAINER = lazy(rf"""\b(?:[A-Z]\w*|dict)\((?={KEY}=)|\{{(?= *['"]?{KEY}['"]? *[:=])""")
 # `optim = dict(` opens one group of settings, and `config = dict(` all of them.
 _GROUP = lazy(rf"(?!(?i:cfg|conf|config|setup|settings|\w*args|\w*params|opts?|options)\b)({KEY}) ?= ?dict\(")
+_REST_OF_CALL = lazy(rf", {KEY}=")  # after a value that was printed over several lines
 _COMMAND = lazy(r"python|\.py\b|torchrun|deepspeed|accelerate")
 _FLAG = lazy(rf"(?<!\S)--({KEY})(?:[= ](?!--)({QUOTED}|\S+))?")
 # One that is never closed is given up where the next begins, not at the end of the line.
@@ -31,14 +32,16 @@ _SETTING = lazy(
     r"\s*(?::: |:= |=> |[:=|](?!//|[:=\\]))\s*(?P<value>.*)"  # not https://, C:\, aten::add or numpy==2.0
 )
 _NEXT_SETTING = lazy(rf"(?:[,;|]{{1,8}}\s| => |\t|  )(?={KEY}(?: \w+){{0,2}}%? ?: )")
+_SPACED_PAIRS = lazy(rf"(?:{KEY}: ?[^\s:]*[^\s:,;|] ){{2,}}{KEY}: ?[^\s:]+")  # `net:mlp lr:0.1 seed:3`
 _ASIDE = lazy(r"[^:=(]*\((\w[\w ]*: [^()]*)\)")
 _LIST_ITEM = lazy(r" *- ([^\s:]+)")
 _DOTS = lazy(r" \.{3,} ")
-_TAG = lazy(r"^ *\[[\w ]+\] ")
+_TAG = lazy(r"^\s*(?:\[[\w ]+\] |\(\d+\): (?=\w+ = ))")
 _COMMENT = lazy(r"\s(?:#|\[default:|\.{3}).*")
 _NOT_SETTINGS = lazy(
     r"""\s*(?:\([\w-]+\): |File "|wandb: |\w*(?:Error|Warning|Exception)\b|WARNING|NOTE\b|nohup: |[A-Z]:\\(?!.* --)"""
-    r"""|(?:INFO|DEBUG):[\w.]*:$|pciBusID|totalMemory|Adding visible gpu|[^|]{0,80}\d%\||.{0,20}Traceback \(most"""
+    r"""|(?:INFO|DEBUG):[\w.]*:$|pciBusID|coreClock|totalMemory|Adding visible gpu|findfont: """
+    r"|[^|]{0,80}\d%\||.{0,20}Traceback \(most"
     r"|(?:DONE|Done) \(t=|HTTP Request|Please |Requirement already|- Build settings|.{0,40}\dit \[|.{0,200} -gencode"
     r"|(?:\w+[=:] ?)?(?:Conv\w*|Linear|\w*Norm(?:\dd)?|Dropout|Embeddings?|\w+Pool\dd|\w*ReLU|LSTM|GRU)\()"
 )
@@ -97,7 +100,8 @@ def params_of(messages: Iterable[tuple[int, str]]) -> Iterator[Param]:
 def _plain(message: str) -> str:
     text = message.rstrip().removesuffix("<br>").replace("│", "|")
     text = _DOTS.sub(": ", text, 1) if "..." in text else text
-    return text[tag.end() :] if (tag := _TAG.match(text)) else text
+    text = text[tag.end() :] if (tag := _TAG.match(text)) else text
+    return re.sub(r": ?(\S+)", r": \1,", text) if _SPACED_PAIRS.fullmatch(text) else text
 
 
 @remembered
@@ -115,6 +119,7 @@ def _inline(text: str) -> dict[str, Any]:
     """The settings of a line that holds several."""
     found: dict[str, Any] = {}
     end = 0
+    text = f"dict({text[2:]}" if _REST_OF_CALL.match(text) else text
     while ("{" in text or "=" in text) and (opening := _CONTAINER.search(text, end)):
         value, end = literal_at(text, opening.start())
         found |= value if isinstance(value, dict) else {}

@@ -22,7 +22,7 @@ _DECORATION = " =-*#~_+<>|.:!─━═│"
 # Lines that hold numbers and are never measurements.
 _NOISE = regex(
     r"\wWarning\b|^\W*(?:[Ww]arning|WARNING)\b|^ *File \"|^ *\([\w§]+\): \w|\bHTTP/§"
-    r"|^ *(?:Loading |Downloading|Fetching |Map\b|python\S* )|Namespace\(|^\S*\$ |^ *--\w.* \\$"
+    r"|^ *(?:Loading |Downloading|Fetching |findfont: |Map\b|python\S* )|Namespace\(|^\S*\$ |^ *--\w.* \\$"
     r"|\.(?:weight|bias).*torch\.Size\(|\[\[§, *§.*\.\.\.|(?<![§:])(?:№:(?:№|True|False) ){8}"  # dumps
 )
 # `pprint` wraps a long string anywhere, so a name and its value can be on different lines: ` "0.5, 'acc': "`.

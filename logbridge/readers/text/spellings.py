@@ -92,7 +92,7 @@ SPELLINGS = (
     ),
     Rewrite(
         "_",
-        r"(?<![\w§])[\w§-]*[a-z](?!№)§_[a-z][\w§-]*(?![\w§-]* *[:=])",
+        r"(?<![\w§])[\w§-]*[a-z](?:(?!№)§_|_(?!№)§[_-])[a-zA-Z][\w§-]*(?![\w§-]* *[:=])",
         "|",
         "loss 0.5 (net_lr0.25_seed1)",
         "loss=0.5",
@@ -167,6 +167,7 @@ SPELLINGS = (
     ),
     Rewrite("第", r"第 ?(№) ?次", r" 迭代: \1 ", "第3次 损失:0.5", "迭代=3 损失=0.5"),
     Rewrite("top", r"(?i)\b(top)[ -](№)(?=[ _-]*[a-z:=]| +§)", r"\1«\2»", "Top 5 accuracy: 0.5", "Top5 accuracy=0.5"),
+    Rewrite("@", r"(?<=\w)( ?\(\w+\)) ?@ ?(§)(?= *[:=])", r"@«\2»\1", "Hits (raw) @ 3: 0.5", "Hits@3 (raw)=0.5"),
     Rewrite("@", r"(?<=[\w§])(?: @ ?|@ )(§)(?= *[:=]| +§)", r"@«\1»", "Recall @ 10: 0.5", "Recall@10=0.5"),
     Rewrite(
         "images samples examples episodes batches games runs",
@@ -186,7 +187,7 @@ SPELLINGS = (
     Rewrite(
         "last past previous",
         r"(?i)[ _]?\(?(?:(?:over|of|in|for) (?:the )?)?(?:last|past|previous) (№)"
-        r"(?: (?:episodes|eps|steps|batches|games|iterations|iters))?\)?(?= *[:=]| \w+ *[:=])",
+        r"(?: (?:episodes|eps?|epochs|steps|batches|games|iterations|iters))?\)?(?= *[:=]| \w+ *[:=])",
         r" last«\1»",
         "reward (last 100): 2.5",
         "reward last100=2.5",

@@ -22,7 +22,7 @@ _STAMPS = (
     r"(?P<a>№)(?P<mark>[-/])(?P<b>№)[-/](?P<c>№)[ T_-](?P<hour>№)[-_:](?P<minute>№)(?:[-_](?P<second>§))?",
     rf"{_WEEKDAY}(?P<day>№)[ /-]{_MONTH}[ /-](?P<year>№)[, :]+{_CLOCK}",
     rf"{_WEEKDAY}\b{_MONTH}[ -]+(?P<day>№)(?:,?[ -](?P<year>№))?,?[ _]+{_CLOCK}"
-    r"(?: (?:[A-Z]{3,4} )?(?P<c>№)(?=[\])]|:? |$))?",
+    r"(?: (?:[A-Z]{3,4} )?(?P<c>№)(?=[\])]|:?\s|$))?",
     rf"{_OPENING}(?P<day>№) {_MONTH} (?P<hour>№):(?P<minute>№)(?::(?P<second>§))?",
     rf"{_OPENING}(?P<a>№)(?P<mark>[-/])(?P<b>№)[ _]{_CLOCK}",
     rf"(?:{_OPENING}|\b[IWEF])(?P<packed>№)[ _T-]{_CLOCK}",
