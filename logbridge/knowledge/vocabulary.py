@@ -75,7 +75,7 @@ RESULTS = word_set(
 )
 # Words that name a result only beside a counter.
 SCORES = word_set(
-    "error err errors cost score scores return returns ret entropy kl kld ce bce correct success hit hr metric "
+    "error err errors cost score scores return returns ret entropy kl kld ce bce correct success hit hits hr metric "
     "l1 l2 obj dist divergence penalty regret win winrate em f mean avg average norm gnorm grad epsilon bound "
     "ошибка 误差 得分"
 )

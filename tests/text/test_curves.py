@@ -47,7 +47,7 @@ NAMES = {
         "step {n} loss {a} head 0 = {b} head 1 = {c}",
         {"train/loss": A, "head_0": B, "head_1": C},
     ),
-    "a cutoff after a remark": ("epoch {n} val recall (all) @ 5: {a}", {"val/recall@5_all": A}),
+    "a cutoff after a remark": ("epoch {n} val recall (all_items) @ 5: {a}", {"val/recall@5_all_items": A}),
     "no values from a model's name": ("step {n} loss {a} | net tiny-drop_0.25-width_1.5-v2", {"train/loss": A}),
     "a clash on one line": ("step {n} loss {a} loss {b}", {"train/loss": A, "train/loss_2": B}),
     "no time left": ("step {n}/3 loss {a} eta 0:0{n}:15", {"train/loss": A}),

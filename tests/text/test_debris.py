@@ -3,6 +3,8 @@
 import pytest
 from text.reading import measured, read
 
+from logbridge import NoCurvesError
+
 LOSSES = {"train/loss": {1: 0.9, 2: 0.7, 3: 0.6, 4: 0.5}}
 
 
@@ -45,6 +47,15 @@ def test_what_tensorflow_prints_for_a_script_is_read():
     [run] = read(lines("I tensorflow/core/kernels/logging_ops.cc:9] step {} loss {}"))
 
     assert measured(run) == LOSSES
+
+
+def test_a_line_too_long_to_read_is_named():
+    unbroken = "".join(f"step {n} loss 0.{n} " for n in range(5000)) + "\n"
+    [run] = read(lines("step {} loss {}") + unbroken)
+
+    assert [(one.code, one.line) for one in run.notices] == [("overlong-lines", 5)]
+    with pytest.raises(NoCurvesError, match="too long to read"):
+        read(unbroken)
 
 
 def test_an_arrow_key_that_the_terminal_echoed_is_no_text():

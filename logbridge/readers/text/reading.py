@@ -80,6 +80,9 @@ def observations_of(reading: TextReading, modified: float | None) -> Observation
     if scan.passed_over:
         message = "lines that name no result or counter, in a log of very many kinds of line"
         said.notices.append(Notice("dropped", message, count=scan.passed_over, code="too-many-line-kinds"))
+    if scan.overlong:
+        message = "a line that names a loss is too long to read; it may have lost its line ends"
+        said.notices.append(Notice("damaged", message, min(scan.overlong), len(scan.overlong), code="overlong-lines"))
     heading = above_rows(headers, said.records)
     marks = sorted(scan.marks, key=attrgetter("position"))
     said.marks = [replace(mark, text=text) for mark, text in zip(marks, _messages(marks), strict=False)]

@@ -53,6 +53,8 @@ class Scan:
         self.count = 0
         self.passed_over = 0
         """Lines with numbers that came after `_MOST_KINDS`."""
+        self.overlong: list[int] = []
+        """The numbers of the lines that name a loss and are too long to read."""
         self._room = _MOST_TEXT
         self.frameworks = Frameworks()
         self._templates = Templates(self.frameworks)
@@ -118,6 +120,8 @@ class Scan:
         ]
         known.sample = known.sample if known.quoted else texts[0].text
         known.quoted += len(texts)
+        if not shape.parts:
+            self.overlong += [int(batch.lines[row]) for row in rows.tolist() if b"loss" in batch.texts[row].lower()]
         if shape.mark:
             self.marks += [
                 Mark(kind_of(shape.mark, line.text), line.position, line.text[:_LONGEST_MARK], line.number)

@@ -105,7 +105,8 @@ def _name_in(parts: list[str], is_firm: bool) -> list[str]:
     """The words of a clause that name the value after it."""
     start = max((at + 1 for at, word in enumerate(parts[:-1]) if word in ("with", "and", "achieved")), default=0)
     name = _trim(parts[start:], is_firm)
-    if len(name) > 1 and "_" in name[-1] and "_" not in name[-2] and name[-2].lower() not in STATISTICS | ECHOES:
+    is_identifier = len(name) > 1 and "_" in name[-1] and not (name[-1][0] == "(" and is_score(plain(name[-2])))
+    if is_identifier and "_" not in name[-2] and name[-2].lower() not in STATISTICS | ECHOES:
         return name[-1:]  # an identifier is a whole name
     if len(name) <= _LONGEST_NAME:
         return name
