@@ -90,9 +90,8 @@ def _series(named: dict[str, Curve]) -> dict[str, Series]:
     """Curves that share their keys go on sharing their steps. These may still fall, where a run was resumed."""
     keyed = {name: curve.series for name, curve in named.items()}
     keys = {id(one.steps): one.steps for one in keyed.values()}
-    steps = {
-        key: (one + LAUNCH // 2) % LAUNCH - LAUNCH // 2 if one[-1] >= LAUNCH // 2 else one for key, one in keys.items()
-    }
+    half = LAUNCH // 2
+    steps = {key: (one + half) % LAUNCH - half if one[-1] >= half else one for key, one in keys.items()}
     return {name: Series(steps[id(one.steps)], one.values, one.times, one.lines) for name, one in keyed.items()}
 
 

@@ -44,4 +44,4 @@ def tidy(printed: str) -> str:
     name = re.sub(r" \(([^()]*)\)$|\[\s*\]|\(\)", r" \1", name).strip()
     if name.count("(") != name.count(")"):
         name = re.sub("[()]", " ", name).strip()
-    return re.sub(r"\s+", "_", name.replace(" /", "/").replace("/ ", "/")).strip("_/")
+    return re.sub(r"\s+", "_", name.replace(" /", "/").replace("/ ", "/")).strip("_/").rstrip(".")

@@ -75,10 +75,8 @@ def refuse(said: Observations, templates: list[Template]) -> None:
     """Notes on the observations why they give no run, and which line is the likeliest to hold a curve."""
     lines = [one for one in templates if one.columns]
     said.notices += _unread([*filter(_is_missed, lines)] or sorted(lines, key=len)[-1:])
-    columns = [
-        _decision(c, one, slice(0, len(one)), NO_TRAINING, {"word": c.word}) for one in lines for c in one.columns
-    ]
-    said.plan = Plan(columns, profiles=said.profiles)
+    left = [_decision(c, one, slice(0, len(one)), NO_TRAINING, {"word": c.word}) for one in lines for c in one.columns]
+    said.plan = Plan(left, profiles=said.profiles)
 
 
 def _is_missed(template: Template) -> bool:

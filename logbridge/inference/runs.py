@@ -98,10 +98,13 @@ def _weighed(loops: Loops, rows: Ints, signs: list[_Sign], training: list[Templa
 
 def _is_at_start(outer: Column, step: Column | None, row: int, origin: int) -> bool:
     """Whether a row is back where its run began. A log that begins at epoch 131 began in the midst of a run."""
-    counts = outer.values
+    counts, usual = outer.values, interval(outer.values[:SAMPLED])
+    # A launch that prints at another interval, or at random steps, starts from another count.
+    is_first_print = counts[row] <= max(1.05 * interval(counts[row : row + SAMPLED]), counts[row - 1] / SAMPLED)
+    if is_first_print and counts[origin] > 0 and step in (None, outer) and counts[row] not in counts[origin:row]:
+        return True
     if step and (outer is step or counts[row] == counts[row - 1]) and step.values[row] > max(step.values[origin], 1):
         return False
-    usual = interval(counts[:SAMPLED])  # the first steps may go unprinted, as a warm-up's do
     return bool(counts[row] <= (COMPARED * usual if outer is step else min(counts[origin], max(2, 2 * usual))))
 
 

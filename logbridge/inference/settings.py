@@ -11,6 +11,7 @@ import numpy as np
 from logbridge.inference.arrays import END, START, latest, positions_of
 from logbridge.inference.columns import Template
 from logbridge.inference.thresholds import BLOCK, COMPARED, RECURS
+from logbridge.knowledge.vocabulary import is_result
 from logbridge.model.observations import Mark, Param
 from logbridge.model.series import Ints
 
@@ -39,7 +40,7 @@ def off_lines(params: list[Param], templates: list[Template]) -> list[Param]:
 
 def restated_settings(params: list[Param], training: Ints) -> Ints:
     """Where settings from before the first training row begin to be stated again. A report comes back more often."""
-    opening = {param.name for param in params if param.position < training[0]}
+    opening = {param.name for param in params if param.position < training[0] and not is_result(param.name)}
     by_gap: defaultdict[int, dict[str, int]] = defaultdict(dict)
     for param in (param for param in params if param.position > training[0] and param.name in opening):
         by_gap[int(np.searchsorted(training, param.position))][param.name] = param.position

@@ -33,12 +33,12 @@ SPLITS = {
 SECOND_SETS = word_set("dev cv holdout heldout")  # may be printed beside a validation set
 
 EPOCHS = word_set(
-    "epoch epochs epoc epoh ep e epoche epoca época époque epoque эпоха 轮 轮次 周期 エポック 에포크 에폭"
+    "epoch epochs epoc epoh ep e epoche epoca época époque epoque epoka эпоха 轮 轮次 周期 エポック 에포크 에폭"
 )
 GLOBAL_STEPS = word_set("timesteps timestep interacts updates gstep")
 STEPS = word_set(
     "step steps iter iters iteration iterations iterate itr it update upd up "
-    "iteración iteração итерация шаг 迭代 步 步数"
+    "iteración iteração krok итерация шаг 迭代 步 步数"
 )
 BATCHES = word_set("batch batches minibatch minibatches b idx lote 批次 batchs")
 ROUNDS = word_set("episode episodes eps round rounds generation gen cycle tick loop tree trees эпизод 回合")

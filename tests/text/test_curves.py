@@ -49,6 +49,15 @@ NAMES = {
     ),
     "a cutoff after a remark": ("epoch {n} val recall (all_items) @ 5: {a}", {"val/recall@5_all_items": A}),
     "no values from a model's name": ("step {n} loss {a} | net tiny-drop_0.25-width_1.5-v2", {"train/loss": A}),
+    "a schedule after a best score": (
+        "episode {n} reward {a} best reward 0.91 epsilon {a}",
+        {"reward": A, "epsilon": A},
+    ),
+    "pipes between groups of columns": (
+        "step | loss   acc | lr\n{n} | {a} {b} | {c}  (2{n}.5s)",
+        {"train/loss": A, "train/acc": B, "lr": C},
+    ),
+    "no full stop": ("step | loss | acc.\n{n} | {a} | {b}", {"train/loss": A, "train/acc": B}),
     "a clash on one line": ("step {n} loss {a} loss {b}", {"train/loss": A, "train/loss_2": B}),
     "no time left": ("step {n}/3 loss {a} eta 0:0{n}:15", {"train/loss": A}),
     "no length of a batch": ("step {n} (batches of 488) loss {a}", {"train/loss": A}),
@@ -441,6 +450,23 @@ RESTARTS = {
     "a report that reads like settings": (
         "".join(f"games:{n % 7}, moves:{n % 5}\nnotes: kept\nloss:0.{2000 - n}\n" for n in range(1000)),
         [{"train/loss": {n + 1: float(f"0.{2000 - n}") for n in range(1000)}}],
+    ),
+    "a launch that prints less often": (
+        "".join(f"step {n}0 loss 0.{100 - n}\n" for n in range(1, 10)) + "step 25 loss 0.98\nstep 50 loss 0.96\n",
+        [{"train/loss": {10 * n: (100 - n) / 100 for n in range(1, 10)}}, {"train/loss": {25: 0.98, 50: 0.96}}],
+    ),
+    "results before the first step are no settings": (
+        "".join(
+            f"dice: 0.{k}5\niou: 0.{k}1\n" + "".join(f"patch {n}/5 loss 0.{99 - 5 * k - n}\n" for n in range(1, 6))
+            for k in (1, 2, 3)
+        ),
+        [
+            {
+                "dice": {0: 0.15, 5: 0.25, 10: 0.35},
+                "iou": {0: 0.11, 5: 0.21, 10: 0.31},
+                "train/loss": {n: (94 - n) / 100 for n in range(1, 16)},
+            }
+        ],
     ),
     "a requeued job": (
         f"Namespace(lr=0.1)\n{FIRST}Namespace(lr=0.1)\nepoch 4 loss 0.44\nepoch 5 loss 0.35\n",

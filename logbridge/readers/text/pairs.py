@@ -63,7 +63,8 @@ class Pairs:
         if name or not unit:
             name = self._completed(name, value, wording)
 
-        is_best = self._is_after_best and is_score(plain(name)) and not vocabulary.is_learning_rate(name)
+        is_schedule = vocabulary.is_learning_rate(name) or has_word(name, ("epsilon",))
+        is_best = self._is_after_best and is_score(plain(name)) and not is_schedule
         is_current = has_word(f"{wording.context} {name}", ("current", "this", "now"))
         is_echo = ((self._is_echo or is_best) and not is_current) or has_word(name, vocabulary.ECHOES)
         for slot in slots_of(value, name, unit.strip()):

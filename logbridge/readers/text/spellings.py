@@ -127,6 +127,13 @@ SPELLINGS = (
         "epoch=3 loss=0.5",
     ),
     Rewrite(
+        "epoch iter step",
+        r"(?i)^ *(№) (epoch|iteration|iter|step)(?= [^\W\d][\w/]* ?[:=])",
+        r"\2 \1,",
+        "20 iteration ema: True, loss: 0.5",
+        "iteration=20 loss=0.5",
+    ),
+    Rewrite(
         "after",
         r"(?i)(?<=[a-z] after )(№) (?:training )?(epoch|step|iteration|iter|batch|episode|round|update)(?:e?s|\(s\))?"
         r"(?=(?: is| was| ?[:=])+ *§)",

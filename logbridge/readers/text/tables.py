@@ -18,6 +18,8 @@ _EMPTY = regex(r"[-–—+*?✓]*|\[\]|(?i:n/?a|none|null|no log|#na#|true|false
 _PER_CLASS = regex(r"(?i)(?:\b|_)(?:per|class|category|label)(?:es|wise)?(?:\b|_).*[:=] *$")
 _CALL = regex(r"\w\.\w+\(")  # a traceback's `return model.fit(x)` names no columns
 _FLAGS = ("cp", "best", "saved", "note", "status")  # columns that are often left blank
+_REMARK = regex(r"(?<=[§%]) +\(§[a-z%]{0,3}\)$")
+_SEVERAL_VALUES = regex(r"§[a-z%]{0,3}(?: +§[a-z%]{0,3})+")
 _SPACED_RATIO = regex(r"(?<=§) ?/ *(?=§)")
 
 
@@ -45,7 +47,7 @@ class TableLine:
 
 def row_of(text: str) -> TableLine | None:
     text = _LIST.sub(lambda items: _JOINT.join(NUMBER.findall(items[0])), text)
-    columns = _split_at_pipes(text) or _SPACED_RATIO.sub("/", text).replace(",", " ").split()
+    columns = _piped_values(text) or _SPACED_RATIO.sub("/", text).replace(",", " ").split()
     row = _row_of([cell for column in columns for cell in column.split(_JOINT)], "|" in text)
     if not row or _JOINT not in text:
         return row
@@ -77,6 +79,12 @@ def _row_of(cells: list[str], is_piped: bool) -> TableLine | None:
 
 def _split_at_pipes(text: str) -> list[str]:
     return [cell.strip() for cell in text.strip().strip("|").split("|")] if "|" in text else []
+
+
+def _piped_values(text: str) -> list[str]:
+    """Pipes may part groups of columns, and a remark in brackets may follow a value."""
+    cells = [_REMARK.sub("", cell) for cell in _split_at_pipes(text)]
+    return [value for cell in cells for value in (cell.split() if _SEVERAL_VALUES.fullmatch(cell) else [cell])]
 
 
 def _slot(cell: str) -> Slot | None:
