@@ -11,7 +11,7 @@ from logbridge.inference.columns import Column, Template
 from logbridge.inference.loops import Loops, spread
 from logbridge.inference.resets import find_resets, reopenings
 from logbridge.inference.settings import restated_settings
-from logbridge.inference.thresholds import COMPARED, MOST, RECURS, SAMPLED, SHORTEST_PAUSE
+from logbridge.inference.thresholds import MOST, RECURS, SAMPLED, SHORTEST_PAUSE
 from logbridge.knowledge.vocabulary import REPEATS, STAGES, label_word
 from logbridge.model import limits
 from logbridge.model.observations import Observations
@@ -21,6 +21,8 @@ from logbridge.model.series import Bools, Floats, Ints
 
 _Sign = tuple[int, str, Bools | bool]  # a weight, its words, and at which resets it holds
 _AT_START, _PART_WAY = ("the counter is back at its start", 3), ("the counter goes back part of the way", -6)
+_FAR_BACK = 1000  # a counter that falls by this factor has started again
+_UNPRINTED = 50  # print intervals that may pass before a run's first step is printed, as in a warm-up
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ def find_launches(
     kinds = ("resume",), ("finished",), ("error", "cancelled")
     resumes, finishes, stops = ([mark.position for mark in said.marks if mark.kind in some] for some in kinds)
     turns = [loops.positions[changes(values)] for values in _repeats(loops, templates).values()]
-    chosen = loops.positions[: None if options.split_runs else 0]
-    breaks = np.concatenate([restated, *turns, *reopenings(loops, said.headings), stops, paused, resumes, chosen])
+    forced = [loops.positions] if options.split_runs else []
+    breaks = np.concatenate([restated, *turns, *reopenings(loops, said.headings), stops, paused, resumes, *forced])
     loops, rows = find_resets(loops, breaks.astype(np.int64) if loops.outermost else restated, training)
     limits.check_runs(len(rows) + 1)
 
@@ -100,12 +102,12 @@ def _is_at_start(outer: Column, step: Column | None, row: int, origin: int) -> b
     """Whether a row is back where its run began. A log that begins at epoch 131 began in the midst of a run."""
     counts, usual = outer.values, interval(outer.values[:SAMPLED])
     # A launch that prints at another interval, or at random steps, starts from another count.
-    is_first_print = counts[row] <= max(1.05 * interval(counts[row : row + SAMPLED]), counts[row - 1] / SAMPLED)
+    is_first_print = counts[row] <= max(1.05 * interval(counts[row : row + SAMPLED]), counts[row - 1] / _FAR_BACK)
     if is_first_print and counts[origin] > 0 and step in (None, outer) and counts[row] not in counts[origin:row]:
         return True
     if step and (outer is step or counts[row] == counts[row - 1]) and step.values[row] > max(step.values[origin], 1):
         return False
-    return bool(counts[row] <= (COMPARED * usual if outer is step else min(counts[origin], max(2, 2 * usual))))
+    return bool(counts[row] <= (_UNPRINTED * usual if outer is step else min(counts[origin], max(2, 2 * usual))))
 
 
 def _at_training_rows(column: Column, template: Template, loops: Loops) -> Floats:

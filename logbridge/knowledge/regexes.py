@@ -10,6 +10,11 @@ def lazy(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     return cast("re.Pattern[AnyStr]", _Lazy(pattern, flags))
 
 
+def any_of(words: str, template: str = "{}", flags: int = 0) -> re.Pattern[str]:
+    """`template`, with `{}` standing for any one of some patterns that spaces part."""
+    return lazy(template.format(f"(?:{'|'.join(words.split())})"), flags)
+
+
 def _own(name: str) -> "cached_property[Any]":
     return cached_property(lambda self: getattr(self.compiled, name))
 

@@ -3,17 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from functools import partial
 from pathlib import PurePosixPath
 
-from logbridge.knowledge.regexes import lazy
+from logbridge.knowledge.regexes import any_of, lazy
 from logbridge.model.source import Source
 from logbridge.sources.stored import COMPRESSION_SUFFIX
 
 MOST_LAUNCHES = 16  # that are compared with each other
 
 
-def _any_of(words: str, template: str = "{}") -> re.Pattern[str]:
-    return lazy(template.format(f"(?:{'|'.join(words.split())})"), re.IGNORECASE)
+_any_of = partial(any_of, flags=re.IGNORECASE)
 
 
 _NOT_LOG_SUFFIX = _any_of(

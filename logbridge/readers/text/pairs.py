@@ -63,8 +63,7 @@ class Pairs:
         if name or not unit:
             name = self._completed(name, value, wording)
 
-        is_schedule = vocabulary.is_learning_rate(name) or has_word(name, ("epsilon",))
-        is_best = self._is_after_best and is_score(plain(name)) and not is_schedule
+        is_best = self._is_after_best and is_score(plain(name)) and not _is_schedule(name)
         is_current = has_word(f"{wording.context} {name}", ("current", "this", "now"))
         is_echo = ((self._is_echo or is_best) and not is_current) or has_word(name, vocabulary.ECHOES)
         for slot in slots_of(value, name, unit.strip()):
@@ -112,6 +111,10 @@ class Pairs:
         if not previous or not self._subject or not previous.decimal or self._subject in previous.name:
             return self._subject
         return self._subject if self._is_heading or counter_word(previous.name) else previous.name
+
+
+def _is_schedule(name: str) -> bool:
+    return vocabulary.is_learning_rate(name) or has_word(name, ("epsilon",))
 
 
 def _speaks_for_itself(name: str) -> bool:

@@ -58,24 +58,22 @@ def message_of(line: str, template: bytes) -> str:
     if not (start := _message_start(template)):
         return line
     # Numbers have no spaces in them, so the message is the same count of words from the end in both.
-    indent, literal, spaces = start
-    if spaces < 0:
+    indent, literal, count = start
+    if not count:
         return ""
-    parts = line.split(" ")
-    first = parts[-spaces - 1] if spaces < len(parts) else ""
+    parts, spaces = line.split(" "), count - 1
+    first = parts[-count] if count <= len(parts) else ""
     first = first[max(first.rfind(literal), 0) :] if literal else first
     return indent + " ".join([first, *parts[len(parts) - spaces :]])
 
 
 @lru_cache(maxsize=4096)
 def _message_start(template: bytes) -> tuple[str, str, int] | None:
-    """A message's indent, its text up to a space or number, and how many spaces follow (-1 if it is empty).
-
-    None if there is no prefix.
-    """
+    """A message's indent, its text up to a space or number, and how many words it has. None if there is no prefix."""
     if template.count(WHOLE) + template.count(DECIMAL) >= MOST_NUMBERS:
         return None
     _, message, has_prefix = split_template(template)
     words = message.lstrip(" ")
     literal = NUMBER.split(words.partition(" ")[0])[0]
-    return (" " * (len(message) - len(words)), literal, words.count(" ") - (not words)) if has_prefix else None
+    count = len(words.split(" ")) if words else 0
+    return (" " * (len(message) - len(words)), literal, count) if has_prefix else None
