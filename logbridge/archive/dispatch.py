@@ -68,8 +68,9 @@ class Dispatcher:
             return self._waiting.popleft()
         if len(self._waiting) < self._width and (task := next_read()):
             return task
-        # Second tries come last, when whatever went wrong has had time to pass.
-        return self._again.popleft() if self._again and may_upload and not self._waiting else None
+        # Second tries come last, when whatever went wrong has had time to pass. A first try under way may bring more.
+        first_tries_are_over = not self._waiting and all(task.tried for task in self._running.values())
+        return self._again.popleft() if self._again and may_upload and first_tries_are_over else None
 
     def _collect(self) -> None:
         # The timeout lets Ctrl-C through where the signal lands in another thread.
