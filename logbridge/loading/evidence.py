@@ -146,7 +146,9 @@ class Pair:
 
     @property
     def final_values(self) -> bool:
-        return self.part.traits.holds_final_values and _is_one_point(self.part)
+        """Single points at several steps are a short history, as that of a first checkpoint is."""
+        steps = {int(step) for curve in self.part.series.values() for step in curve.steps[:2]}
+        return self.part.traits.holds_final_values and len(steps) == 1
 
     @property
     def other_trial(self) -> bool:

@@ -67,6 +67,7 @@ def read_together(groups: list[list[Source]], options: ReadOptions, join: bool =
         of_job = runs if is_job and contents.source.name.endswith((".log", ".out", ".err")) else []
         for run in ([run for run in runs if jobs.has(run, contents.source)] or of_job)[-1:]:
             _add_curveless_log(run, contents)
+    _name_after_checkpoints(runs)
     _name_after_job(runs, jobs)
     for file in sorted(settings, key=lambda file: -len(file.parents)):
         _add_settings(runs, file, jobs)
@@ -159,6 +160,14 @@ def _merge_by(table: tuple[rules.Rule, ...], parts: list[Run], jobs: Jobs) -> li
         for rule, pair in decided[:1] if table is rules.DIRECT else ():
             merging.record(part, pair.run.files[0], rule, pair.measurements())
     return standing
+
+
+def _name_after_checkpoints(runs: list[Run]) -> None:
+    """Tell trainings that saved to one folder apart by the checkpoint that holds each one's history."""
+    saved = {run: name for run in runs if layout.CHECKPOINT.fullmatch(name := path_of(run.files[0]).parent.name)}
+    if len(set(saved.values())) > 1:
+        for run, name in saved.items():
+            run.name = run.name or name
 
 
 def _name_after_job(runs: list[Run], jobs: Jobs) -> None:

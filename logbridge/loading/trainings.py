@@ -59,4 +59,5 @@ def passed_over(run: Run) -> Grouping | None:
 def _has_trend(curve: Series) -> bool:
     """Return whether the values mostly rise or mostly fall. Scores by class or by sample do neither."""
     ranks = np.unique(curve.values, return_inverse=True)[1]
-    return bool(ranks.any() and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > _CLEAR_TREND)
+    can_fail = len(ranks) > 2 and ranks.any()  # any two values rise or fall
+    return bool(can_fail and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > _CLEAR_TREND)

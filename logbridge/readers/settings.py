@@ -69,9 +69,15 @@ class _InertYaml:
         if isinstance(node, self._yaml.MappingNode):
             return self._mapping(node)
         if isinstance(node, self._yaml.SequenceNode):
-            items = [self._plain(item) for item in node.value]
-            return "/".join(map(str, items)).replace("//", "/") if "pathlib." in node.tag else items
+            return self._sequence(node)
         return node and self._scalar(node)
+
+    def _sequence(self, node: Any) -> Any:
+        match [self._plain(item) for item in node.value]:
+            case [[*pairs]] if node.tag.endswith(".OrderedDict"):
+                return {str(pair[0]): pair[1] for pair in pairs if isinstance(pair, list) and len(pair) == 2}
+            case items:
+                return "/".join(map(str, items)).replace("//", "/") if "pathlib." in node.tag else items
 
     def _mapping(self, node: Any) -> Any:
         mapping = {str(self._plain(key)): self._plain(value) for key, value in node.value}

@@ -79,10 +79,11 @@ _EVENT_WRITER = lazy(r"tfevents\.(\d+)\.(.+?)(?:(?<=\d)\.\d+(?:\.v2)?)?$")
 
 SPLIT_FOLDER = _any_of("train(ing)? learn val(id|idation)? eval(uation)? test", "{}(?:[-_]summar(?:y|ies))?")
 FURTHER_VALIDATION = lazy(r"valid\d+")  # fairseq's folders beside `valid`
+CHECKPOINT = lazy(r"checkpoint[-_]\d+")
 # Folders that hold a part of the run above them.
 _PART_FOLDER = _any_of(
     rf"""
-    {SPLIT_FOLDER.pattern} checkpoint[-_]\d+ (last|best|final)[-_]checkpoint checkpoints? \.hydra vis_data files logs?
+    {SPLIT_FOLDER.pattern} {CHECKPOINT.pattern} (last|best|final)[-_]checkpoint checkpoints? \.hydra vis_data files logs?
     (tb|tf|tensorboard|csv|train|training)([-_]?logs?)? events summary summaries metrics rank[-_]?\d+ \d{{10}}\.\d+
     logger train_inner
     """

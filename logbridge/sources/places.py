@@ -40,7 +40,9 @@ class Places:
         """The folders that a framework made for one job."""
         self._ranks = layout.ranks(logs)
         self._members = _named_clients(paths - logs, logs) | _members(logs)
-        self._homes = _wandb_launches(paths) | _further_validations(logs)
+        self._homes = (
+            _wandb_launches(paths) | _further_validations(logs) | _settings_folders(paths - logs, self.layouts)
+        )
         self.by_metric = _filed_by_metric(logs)
         """The tables that lie in a folder for each metric, as `loss/gru.csv` and `acc/gru.csv` do."""
 
@@ -68,6 +70,16 @@ def _job_folders(settings: set[PurePosixPath], logs: set[PurePosixPath]) -> dict
             if known.beside == "*" or any(fnmatchcase(name, known.beside) for name in names[folder]):
                 found[folder] = known
     return found
+
+
+def _settings_folders(
+    settings: set[PurePosixPath], jobs: dict[PurePosixPath, JobLayout]
+) -> dict[PurePosixPath, PurePosixPath]:
+    """Map each subfolder in which a framework keeps a job's settings to the job's folder."""
+    below = ((path, path.parent.parent) for path in settings)
+    return {
+        one.parent: job for one, job in below if job in jobs and "/" in (glob := jobs[job].settings) and one.match(glob)
+    }
 
 
 def _wandb_launches(paths: set[PurePosixPath]) -> dict[PurePosixPath, PurePosixPath]:

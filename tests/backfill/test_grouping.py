@@ -390,3 +390,45 @@ def test_the_report_shows_a_tree_with_outliers_and_folds_data_sets(archive):
         "No run in 12 files of archive/labels/",
     } <= set(shown.splitlines())
     assert "img_" not in shown and "…" not in shown
+
+
+def trainer_state(*rows):
+    return json.dumps({"global_step": rows[-1]["step"], "log_history": rows})
+
+
+def test_a_trainers_folder_that_was_used_again_gives_each_training_its_own_checkpoints(archive):
+    def history(seed, last):
+        rows = [{"step": step, "loss": loss(seed, step)} for step in range(10, last + 1, 10)]
+        return [{"step": 7, "eval_loss": loss(seed + 5, 7)}, *rows]
+
+    for seed, last in (1, 10), (1, 60), (2, 90):
+        put(archive / f"bert/checkpoint-{last}/trainer_state.json", trainer_state(*history(seed, last)))
+    runs = imported(archive)
+    assert {name: sorted(run.series) for name, run in runs.items()} == {
+        "bert/checkpoint-60": ["eval/loss", "train/loss"],
+        "bert/checkpoint-90": ["eval/loss", "train/loss"],
+    }
+
+
+def test_an_rl_zoo_job_is_one_run_with_the_settings_below_it(archive):
+    ordered = "!!python/object/apply:collections.OrderedDict\n- - [{}, {}]\n"
+    for seed in (1, 2):
+        job = archive / f"sac/Swing-v0_{seed}"
+        episodes = "".join(f"{loss(seed, step)},50,{step}\n" for step in STEPS)
+        put(job / "0.monitor.csv", '#{"t_start": 1600000000.5, "env_id": "Swing-v0"}\nr,l,t\n' + episodes)
+        put(job / "Swing-v0/args.yml", ordered.format("seed", seed))
+        put(job / "Swing-v0/config.yml", ordered.format("gamma", 0.9))
+        events(job / "Swing-v0/SAC_1", {"train/actor_loss": seed + 5}, opened=1600000000)
+    runs = imported(archive)
+    assert {name: (run.params["seed"], run.params["gamma"]) for name, run in runs.items()} == {
+        "sac/Swing-v0_1": (1, 0.9),
+        "sac/Swing-v0_2": (2, 0.9),
+    }
+    assert all({"episode/r", "train/actor_loss"} <= run.series.keys() for run in runs.values())
+
+
+def test_a_launch_that_only_printed_its_settings_is_no_run(archive):
+    stage = "{}=dict(\n    match_iou_limit={},\n    pool=9)\n"
+    put(archive / "det/a.log", stage.format("coarse", 0.65) + stage.format("fine", 0.45))
+    put(archive / "vit/a.log", log_text(1))
+    assert list(imported(archive)) == ["vit/a"]
