@@ -107,7 +107,7 @@ class _Change:
         if is_prefix and old.points.lists_all and is_alike:
             return extended
         found, written = self.destination.contents(self.entry), self.destination.writer.as_stored(run)
-        changed = changes(found.run, written) if found else []
+        changed = changes(found.run, written) if found else None
         if is_prefix and found and self.match.lost and self._may_stay and not changed:
             return unchanged
         if is_prefix and (is_only_added(found.run, written) if found else old.points.lists_all):
@@ -118,7 +118,7 @@ class _Change:
         """Following adds points without a new receipt, so only the destination knows what the run holds."""
         run, old, new = self.run, self.old, self.new
         found, written = self.destination.contents(self.entry), self.destination.writer.as_stored(run)
-        changed = changes(found.run, written) if found else []
+        changed = changes(found.run, written) if found else None
         if found and self._may_stay and not changed:
             return Decision("unchanged", run, new)
         if self._may_extend and (is_only_added(found.run, written) if found else old.points.begins(run.series)):
@@ -127,7 +127,7 @@ class _Change:
             return Decision("converted" if is_own else "extended", run, new, is_prefix=is_prefix)
         is_same_request = (old.settings, old.labels) == (new.settings, new.labels)
         reason = (
-            why_replaced([_READ_ANEW], overturned(found.run, written) if found else [])
+            why_replaced([_READ_ANEW], overturned(found.run, written) if found else None)
             if is_same_request
             else self._reason(changed)
         )
@@ -176,7 +176,7 @@ class _Change:
     def _may_extend(self) -> bool:
         return not self.entry.stored.damaged and self.new.labels == self.old.labels
 
-    def _reason(self, changed: list[str]) -> str:
+    def _reason(self, changed: list[str] | None) -> str:
         why = causes(self.old, self.new, self.match.lost, self.destination.options.replace)
         return why_replaced([_DAMAGED] if self.entry.stored.damaged else why, changed)
 

@@ -45,8 +45,10 @@ def causes(old: Receipt, new: Receipt, lost: Sequence[FileRecord], is_forced: bo
     return found or ["the same source gives another run now" if files else "the run that was given has changed"]
 
 
-def why_replaced(why: list[str], changed: list[str]) -> str:
-    """As in `--exclude changed: curve acc is removed`."""
+def why_replaced(why: list[str], changed: list[str] | None) -> str:
+    """As in `--exclude changed: curve acc is removed`. `changed` is None where the run cannot be read back."""
+    if changed is None:
+        return ", ".join(why)
     more = [f"and {len(changed) - _CHANGES_SHOWN:,} more"] * (len(changed) > _CHANGES_SHOWN)
     return f"{', '.join(why)}: {'; '.join([*changed[:_CHANGES_SHOWN], *more]) or 'no curve or param differs'}"
 

@@ -109,3 +109,11 @@ def test_the_manuals_writer_needs_only_write(with_broken_plugins):
     assert convert(5) == ("unchanged", 0.1)
     next(Path("out").iterdir()).unlink()
     assert convert(8) == ("converted", 0.125)
+
+
+def test_a_run_that_cannot_be_read_back_is_not_said_to_be_the_same(with_broken_plugins):
+    Path("a.log").write_text("".join(f"step {n} loss {1 / n:.3f} acc {n / 9:.3f}\n" for n in range(1, 6)))
+    arguments = "convert", "a.log", "--to", "last", "--out", "out", "--json"
+    with_broken_plugins(*arguments)
+    [outcome] = json.loads(with_broken_plugins(*arguments, "--exclude", "acc").stdout)["runs"][0]["outcomes"]
+    assert (outcome["action"], outcome["reason"]) == ("replaced", "--exclude changed")
