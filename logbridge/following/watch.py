@@ -37,6 +37,8 @@ class Watch(Generic[Group, Report]):
         self.files = Files(importer, idle or QUIET_SECONDS)
         self.feeds = [Feed(name, self.files.logs, self.tell) for name in to]
         self._look_at, self._folder = 0.0, Path.cwd()
+        self._polled_at = 0.0
+        """Silence is counted up to here, since a log may have grown during a pause or a slow delivery."""
 
     @property
     def runs(self) -> list[FollowedRun]:
@@ -46,7 +48,7 @@ class Watch(Generic[Group, Report]):
     @property
     def is_idle(self) -> bool:
         """Waiting for the first line does not count."""
-        return bool(self._idle and self.files.changed_at and time.monotonic() - self.files.changed_at > self._idle)
+        return bool(self._idle and self.files.changed_at and self._polled_at - self.files.changed_at > self._idle)
 
     def tell(self, notice: Notice) -> None:
         notice = replace(notice, message=mask_text(notice.message))
@@ -63,9 +65,10 @@ class Watch(Generic[Group, Report]):
                 feed.failed(str(error))
 
     def step(self) -> None:
+        self._polled_at = time.monotonic()
         if self._has_moved():
             return
-        if time.monotonic() >= self._look_at:
+        if self._polled_at >= self._look_at or (self._ends_when_idle and self.is_idle):  # a new log may have appeared
             self.look()
         self.copy_new_bytes()
         while self._round():
@@ -168,7 +171,7 @@ class Watch(Generic[Group, Report]):
         if log.tail.size:
             self.files.changed_at = max(self.files.changed_at or 0, log.changed_at)
         patience = self._idle or (None if self._importer.is_named(log.file) else QUIET_SECONDS)
-        has_ended = is_last or log.is_superseded or bool(patience and time.monotonic() - log.changed_at > patience)
+        has_ended = is_last or log.is_superseded or bool(patience and self._polled_at - log.changed_at > patience)
         if has_ended != log.has_ended:
             log.has_ended = has_ended
             self._owe(log.file)

@@ -83,9 +83,9 @@ CHECKPOINT = lazy(r"checkpoint[-_]\d+")
 # Folders that hold a part of the run above them.
 _PART_FOLDER = _any_of(
     rf"""
-    {SPLIT_FOLDER.pattern} {CHECKPOINT.pattern} (last|best|final)[-_]checkpoint checkpoints? \.hydra vis_data files logs?
+    {SPLIT_FOLDER.pattern} {CHECKPOINT.pattern} (last|best|final)[-_]checkpoint checkpoints? \.hydra vis_data files
     (tb|tf|tensorboard|csv|train|training)([-_]?logs?)? events summary summaries metrics rank[-_]?\d+ \d{{10}}\.\d+
-    logger train_inner
+    logs? logger train_inner
     """
 )
 # Folders with a folder for each launch.

@@ -71,8 +71,7 @@ class Matcher:
         related = self.destination.related_ids(logs) | self.request.earlier_ids
         found = self._entries(related - run.identity.siblings | {run.id})
         taken_keys = frozenset(one.receipt.key for one in found)
-        if not new.main.origin:  # two pipes may begin alike, and have no places to tell them apart
-            found = [one for one in found if not _is_followed_by_another(one.receipt, new)]
+        found = [one for one in found if not _is_followed_by_another(one.receipt, new)]
         family = [one for one in found if one.receipt.id == run.id]
         begun = set(map(id, [*_with_same_file(files, found), *_with_same_points(run, family)]))
         alike = [one for one in found if id(one) in begun and self._fits(run, new, one)]
@@ -189,7 +188,9 @@ class Matcher:
 
 
 def _is_followed_by_another(old: Receipt, new: Receipt) -> bool:
-    return old.is_running and old.written_by != new.written_by and is_following(old.written_by)
+    """A pipe may begin like another job's log, and has no place to tell it apart."""
+    has_pipe = not (old.main.origin and new.main.origin)
+    return has_pipe and old.is_running and old.written_by != new.written_by and is_following(old.written_by)
 
 
 def _sought(files: list[Source]) -> list[FileRecord]:

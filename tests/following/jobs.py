@@ -34,10 +34,10 @@ def eventually(check, seconds=120):
 
 
 class Job(Place):
-    def __init__(self, folder, to, name="lstm.log", source=None, **settings):
+    def __init__(self, folder, to, name="lstm.log", source=None, idle=None, **settings):
         super().__init__(folder, to)
         self.path, self.settings = folder / name, {"out": self.out, **settings}
-        self.source = source or self.path
+        self.source, self.idle = source or self.path, idle
         self.restart()
 
     def restart(self):
@@ -51,7 +51,7 @@ class Job(Place):
             return run(*arguments)
 
         importer.run = counted
-        self.watch = Watch(importer, [self.to], None, False)
+        self.watch = Watch(importer, [self.to], self.idle, self.idle is not None)
         self.watch.check(open_destinations(self.to, call.options, for_writing=False))
 
     def print(self, text, path=None):

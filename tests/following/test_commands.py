@@ -114,6 +114,16 @@ def test_two_pipes_that_begin_alike_are_two_runs(place):
     assert place.lengths() == [7, 8]
 
 
+def test_a_file_that_begins_like_a_running_pipe_is_another_run(place):
+    process = start("convert", "-", "--to", "tensorboard", "--out", "out", "--follow", "--tee")
+    assert passed_on(process, lines(1, 5).encode())
+    eventually(lambda: holds(place, 5))
+    add("a.log", lines(1, 5) + lines(6, 9, scale=2))
+    [run] = logbridge.convert("a.log", to="tensorboard", out="out").runs
+    process.communicate(lines(6, 7).encode())
+    assert (run.outcomes[0].action, place.lengths()) == ("converted", [7, 9])
+
+
 def test_nothing_is_written_from_another_working_folder(place, monkeypatch):
     add("a.log", lines(1, 12))
     with logbridge.follow(place.folder / "a.log", "tensorboard", out="out") as follower:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from text.styled import logs
 import logbridge
 from logbridge.following import log as growing
 from logbridge.following import pieces
+from logbridge.following.feed import Feed
 from logbridge.writers.tensorboard.scalars import scalar_records
 
 TRACKERS = ["tensorboard", "wandb", "mlflow"]
@@ -405,6 +407,21 @@ def test_logs_that_begin_alike_stay_apart(tmp_path):
     job.print(lines(10, 12))
     job.print(lines(6, 8, scale=2), folder / "second.log")
     assert job.steps() == [upto(8), upto(12)]
+    job.finish()
+
+
+def test_time_spent_waiting_for_a_destination_is_not_silence_in_the_log(tmp_path, monkeypatch):
+    skipped, now, take = [], time.monotonic, Feed.take
+    monkeypatch.setattr(time, "monotonic", lambda: now() + sum(skipped))
+    job = Job(tmp_path, "tensorboard", idle=3600)
+    job.print(lines(1, 5))
+    monkeypatch.setattr(Feed, "take", lambda *arguments: (skipped.append(7200), take(*arguments)))
+    job.print(lines(6, 7))
+    assert skipped and not job.watch.is_idle and job.watch.runs
+    job.print(lines(8, 9))
+    assert not job.watch.is_idle and job.steps() == [upto(9)]
+    job.step()
+    assert job.watch.is_idle
     job.finish()
 
 
