@@ -127,7 +127,8 @@ class Pair:
 
     @property
     def same_values(self) -> bool:
-        is_enough = self.same_job or self.shared_digits >= agreement.TELLING_DIGITS
+        is_chance = not self.shared_digits and self.contradict  # any two launches may begin with a score of 0
+        is_enough = (self.same_job and not is_chance) or self.shared_digits >= agreement.TELLING_DIGITS
         if not is_enough or not agreement.prove_one_run(self.run, self.part, self.matches):
             return False
         # One job's log and table may report different validations under one name.

@@ -432,3 +432,12 @@ def test_a_launch_that_only_printed_its_settings_is_no_run(archive):
     put(archive / "det/a.log", stage.format("coarse", 0.65) + stage.format("fine", 0.45))
     put(archive / "vit/a.log", log_text(1))
     assert list(imported(archive)) == ["vit/a"]
+
+
+def test_a_trial_that_shares_only_a_zero_with_the_next_launch_is_not_merged_into_it(archive):
+    def launch(seed, steps):
+        return "step,loss,box_acc\n" + "".join(f"{step},{loss(seed, step)},{(step - 10) / 400}\n" for step in steps)
+
+    put(archive / "job/metrics.csv", launch(1, STEPS))
+    put(archive / "job/history.csv", launch(2, [10]))
+    assert sorted(len(run.series) for run in imported(archive).values()) == [2, 2]

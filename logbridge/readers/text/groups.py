@@ -28,6 +28,15 @@ def name_by_tags(match: re.Match[str]) -> str:
     return ", ".join(f"{match['name']}_{tag}: {value}" for value, tag in tagged)
 
 
+def name_by_keys(match: re.Match[str]) -> str:
+    """`IoU: {0.5: 0.8, 0.75: 0.6}` has cutoffs for keys, and `acc: {0: 0.8, 1: 0.6}` has classes."""
+    if not is_score(match["name"]):
+        return match[0]
+    items = regex("(§): ?(§)").findall(match["items"])
+    sign = "_" if all(regex("№").match(key) for key, _ in items) else "@"
+    return ", ".join(f"{match['name']}{sign}«{key}»: {value}" for key, value in items)
+
+
 def join_index(match: re.Match[str]) -> str:
     """`score #1: 0.5` names a score. `Epoch #1: 0.5` and `Fold #1: 0.5` do not."""
     name = match["name"]

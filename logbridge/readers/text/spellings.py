@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from logbridge.readers.text.groups import TAGGED_VALUE, join_index, name_by_tags, pair_names, place_aside
+from logbridge.readers.text.groups import TAGGED_VALUE, join_index, name_by_keys, name_by_tags, pair_names, place_aside
 from logbridge.readers.text.notation import regex
 
 
@@ -68,6 +68,13 @@ SPELLINGS = (
         "<tf.", r"<tf\.[^<>]*numpy=(§)>", r"\1", "loss=<tf.Tensor: shape=(), dtype=float32, numpy=0.5>", "loss=0.5"
     ),
     Rewrite("' \"", r"""(['"]) *(§(?:/§|%)?) *\1""", r"\2", "{'loss': '0.5', 'acc': \"80%\"}", "loss=0.5 acc=80"),
+    Rewrite(
+        "{",
+        rf"(?<![\w/@.§-])(?P<name>(?:[^\W\d][\w/-]* ){{0,2}}{_NAME})['\"]? ?[:=] ?\{{(?P<items>(?:§: ?§,? ?)+)\}}",
+        name_by_keys,
+        "val recall: {0.5: 0.25, 0.75: 0.125}, 'dice': {1: 0.5}",
+        "val recall@0.5=0.25 val recall@0.75=0.125 dice_1=0.5",
+    ),
     Rewrite(  # Python 2's print, and a dict's items
         "',", r"(?<=[( ])u?'([^',]{1,40}?)[ :=]*', *(?=§)", r"\1: ", "('step', 3, 'loss=', 0.5)", "step=3 loss=0.5"
     ),
