@@ -49,12 +49,12 @@ def write(run, name, folder):
 
 def read_back(stored, name):
     """A plugin's writer need not have a reader."""
-    try:
-        return logbridge.read(stored.location)[0]
-    except SourceError:
-        if plugins.load_writer(name).__module__.startswith("logbridge."):
-            raise
-        pytest.skip("no reader reads what this writer writes")
+    with suppress(SourceError):
+        run = logbridge.read(stored.location)[0]
+        if not (run.traits.is_console or run.traits.is_structured_text):
+            return run
+    assert not plugins.load_writer(name).__module__.startswith("logbridge."), "a built-in writer needs a reader"
+    pytest.skip("what this writer writes has no reader of its own")
 
 
 def needs(name, method):

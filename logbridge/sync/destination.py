@@ -182,4 +182,8 @@ def open_destinations(
 
 
 def _read(writer: Writer, stored: Stored) -> Contents:
-    return Contents(read_back(writer, stored), writer.attachments(stored))
+    run = read_back(writer, stored)
+    # Runs are rewritten from their contents, so a guess at the meaning of a plugin's own JSON or text will not do.
+    if run.traits.is_console or run.traits.is_structured_text:
+        raise SourceError("its format has no reader of its own")
+    return Contents(run, writer.attachments(stored))

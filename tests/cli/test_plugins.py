@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import logbridge
+
 ROOT = Path(__file__).parents[2]
 BROKEN = """
 import logbridge
@@ -28,6 +30,24 @@ class Unfinished(logbridge.Writer):
 class Clumsy(logbridge.Writer):
     def write(self, run, mark, attachments, replaces):
         return logbridge.Stored(run.params["absent"], run.name, mark)
+
+class Homemade(logbridge.Writer):
+    def write(self, run, mark, attachments, replaces):
+        path = self.options.out / mark["key"]
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(self.text(run))
+        return logbridge.Stored(str(path), run.name, mark)
+
+class Nested(Homemade):
+    def text(self, run):
+        from json import dumps
+        curves = {name: {"steps": c.steps.tolist(), "values": c.values.tolist()} for name, c in run.series.items()}
+        return dumps({"name": run.name, "curves": curves})
+
+class Printed(Homemade):
+    def text(self, run):
+        points = ((name, point) for name, c in run.series.items() for point in zip(c.steps, c.values))
+        return "".join(f"step {step} logged_{name} {value}\\n" for name, (step, value) in points)
 """
 ENTRY_POINTS = """
 [logbridge.readers]
@@ -38,6 +58,8 @@ text = no_such_module:Reader
 [logbridge.writers]
 unfinished = broken:Unfinished
 clumsy = broken:Clumsy
+nested = broken:Nested
+printed = broken:Printed
 last = documented:LastValuesWriter
 """
 
@@ -117,3 +139,23 @@ def test_a_run_that_cannot_be_read_back_is_not_said_to_be_the_same(with_broken_p
     with_broken_plugins(*arguments)
     [outcome] = json.loads(with_broken_plugins(*arguments, "--exclude", "acc").stdout)["runs"][0]["outcomes"]
     assert (outcome["action"], outcome["reason"]) == ("replaced", "--exclude changed")
+
+
+@pytest.mark.parametrize("to", ["nested", "printed"])
+def test_no_run_is_rewritten_from_a_guess_at_a_plugins_format(with_broken_plugins, to):
+    def convert(first, last):
+        Path("a.log").write_text("".join(f"step {n} loss {1 / n:.3f}\n" for n in range(first, last + 1)))
+        return json.loads(with_broken_plugins("convert", "a.log", *place, "--json").stdout)
+
+    place = "--to", to, "--out", "out"
+    convert(1, 8)
+    extension = convert(1, 9)
+    [file] = Path("out").iterdir()
+    written = file.read_text()
+    assert [*logbridge.read(file)[0].series] not in ([], ["train/loss"])
+
+    undone = with_broken_plugins("undo", extension["import_id"], *place)
+    assert (undone.returncode, file.read_text()) == (1, written)
+    assert "cannot be read back" in undone.stderr
+    convert(4, 10)
+    assert file.read_text() == written
