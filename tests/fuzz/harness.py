@@ -87,5 +87,7 @@ def fuzz(target, seeds, mutator):
         for number, seed in enumerate(seeds):
             Path(folder, str(number)).write_bytes(seed)
         flags = [f"-max_len={MOST_BYTES}", f"-timeout={SLOW_SECONDS}", "-max_total_time=600", "-print_final_stats=1"]
-        atheris.Setup([sys.argv[0], *flags, *sys.argv[1:], folder], target, custom_mutator=mutator)
+        flags += ["-rss_limit_mb=8192", "-malloc_limit_mb=2048"]  # atheris's tracing keeps about 100 kB of each input
+        is_replay = any(Path(argument).is_file() for argument in sys.argv[1:])  # libFuzzer takes files or folders
+        atheris.Setup([sys.argv[0], *flags, *sys.argv[1:], *[folder] * (not is_replay)], target, custom_mutator=mutator)
         atheris.Fuzz()

@@ -512,3 +512,9 @@ def test_a_bar_within_one_epoch_needs_no_known_name():
     [run] = read(thrice("Epoch 1:  {n}0%|#  | {n}/10 [00:0{n}<00:09, 1.00it/s, zeta={a}]"))
 
     assert measured(run)["zeta"] == at(A)
+
+
+def test_the_added_epoch_curve_can_share_its_name_with_a_printed_one():
+    log = "epoch: 90000000000000\nloss: 0.9\nepoch: 1\nloss: 0.8\nepoc: 1\nepoch: 0.5\nloss: 0.7\n"
+
+    assert [value for run in read(log) for value in run.series["train/loss"].values] == [0.9, 0.8, 0.7]
