@@ -15,6 +15,7 @@ import logbridge
 from logbridge import DestinationError, Run, Series, SourceError, WriteOptions, Writer
 from logbridge.config import plugins
 from logbridge.sources.opening import open_source
+from logbridge.sync.contents import is_guessed
 from logbridge.sync.destination import Destination
 
 ROWS = [{"epoch": n, "loss": 1 / n, "val_loss": 2 / n} for n in range(1, 9)]
@@ -49,12 +50,15 @@ def write(run, name, folder):
 
 def read_back(stored, name):
     """A plugin's writer need not have a reader."""
-    with suppress(SourceError):
+    try:
         run = logbridge.read(stored.location)[0]
-        if not (run.traits.is_console or run.traits.is_structured_text):
-            return run
-    assert not plugins.load_writer(name).__module__.startswith("logbridge."), "a built-in writer needs a reader"
-    pytest.skip("what this writer writes has no reader of its own")
+        if is_guessed(run):
+            raise SourceError("its format has no reader of its own")
+    except SourceError:
+        if plugins.load_writer(name).__module__.startswith("logbridge."):
+            raise
+        pytest.skip("what this writer writes has no reader of its own")
+    return run
 
 
 def needs(name, method):

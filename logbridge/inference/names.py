@@ -79,8 +79,8 @@ def _by_kind(name: str, wishes: list[str], curve: Curve, rival: Curve) -> str:
 def _by_context(name: str, group: list[Curve], headings: Headings) -> list[str]:
     """From the words on each curve's line; else from the heading above each, or the name before each."""
     on_line = [" ".join([*NUMBERED_SET.findall(c.column.name), c.rows.template.lead, c.rows.heading]) for c in group]
-    before = [c.rows.template.columns[max(c.column.slot - 1, 0)] for c in group]  # an added `epoch` has slot -1
-    neighbours = [one.name * (one.slot < c.column.slot and not one.loop) for one, c in zip(before, group, strict=True)]
+    before = [c.rows.template.columns[c.column.slot - 1] if c.column.slot > 0 else None for c in group]
+    neighbours = [one.name if one and not one.loop else "" for one in before]
     split = _SPLIT.findall(name)[0]
     known = vocabulary.words(name) | _FILLERS | (SPLITS.keys() - SECOND_SETS if split else set())
     best = [""] * len(group)

@@ -61,6 +61,11 @@ class Contents:
         return cls(run, [Attachment(name.rpartition("/")[2], files[name]) for name in attached])
 
 
+def is_guessed(run: Run) -> bool:
+    """Whether it comes from a reader of any text, table or JSON, which may give other names than were written."""
+    return run.traits.is_console or run.traits.is_structured_text
+
+
 def read_back(writer: Writer, stored: Stored) -> Run:
     """Raises `SourceError` if the destination's copy cannot be read as one run."""
     # Here, since a backfill's own process need never load the readers.

@@ -13,7 +13,7 @@ from logbridge.model.errors import DestinationError, SettingsError, SourceError
 from logbridge.model.options import WriteOptions
 from logbridge.model.outline import Outline
 from logbridge.model.run import Run
-from logbridge.sync.contents import Contents, read_back
+from logbridge.sync.contents import Contents, is_guessed, read_back
 from logbridge.sync.files import FileRecord
 from logbridge.sync.index import Index
 from logbridge.sync.old_copies import History, OldCopy
@@ -183,7 +183,6 @@ def open_destinations(
 
 def _read(writer: Writer, stored: Stored) -> Contents:
     run = read_back(writer, stored)
-    # Runs are rewritten from their contents, so a guess at the meaning of a plugin's own JSON or text will not do.
-    if run.traits.is_console or run.traits.is_structured_text:
+    if is_guessed(run):  # runs are rewritten from their contents
         raise SourceError("its format has no reader of its own")
     return Contents(run, writer.attachments(stored))
